@@ -1,0 +1,6 @@
+"""Array types for annotations."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]

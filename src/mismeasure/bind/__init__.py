@@ -1,0 +1,1 @@
+"""A model meets a table: validated numbers in the user's units."""

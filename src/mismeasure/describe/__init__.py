@@ -1,0 +1,1 @@
+"""What the user asks for: the model, with no data in it."""

@@ -1,0 +1,1 @@
+"""Running chains on the compiled engine."""
