@@ -1,0 +1,13 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from mismeasure.arrays import Floats
+
+def fold(
+    ordered: Floats, order: NDArray[np.intp], median: float, distances: Floats, folded_order: NDArray[np.intp]
+) -> None: ...
+def rank_normalise(ordered: Floats, order: NDArray[np.intp], scores: Floats, out: Floats) -> None: ...
+def centre(chains: Floats) -> tuple[float, float]: ...
+def correlation_time(
+    centred: Floats, within: float, pooled: float, autocovariance: Floats | None, max_lag: int
+) -> float | None: ...
