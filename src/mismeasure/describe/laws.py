@@ -1,0 +1,75 @@
+"""Laws of unknown noise: measurement error, the spread of true values, the residual. Each has mean zero."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from mismeasure.describe.values import Value
+from mismeasure.priors import Exponential, Fixed, GammaPrecision, HalfT, Normal
+
+MAX_COMPONENTS = 100
+A_LAW = "a law: Gaussian(), StudentT(), Mixture(k) or DP()"
+
+ScalePrior = HalfT | Exponential | GammaPrecision | Normal | Fixed
+
+
+@dataclass(frozen=True, repr=False)
+class Gaussian(Value):
+    """Normal noise of unknown spread."""
+
+
+@dataclass(frozen=True, repr=False)
+class StudentT(Value):
+    """Heavy-tailed noise. `df` is above 2, so that the sd exists; None learns it."""
+
+    df: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.df is not None:
+            self._require_number("df", above=2)
+
+
+@dataclass(frozen=True, repr=False)
+class Mixture(Value):
+    """A mixture of `k` normals, centred to have mean zero.
+
+    `location` and `scale` are the priors of each component's mean and sd; None scales them to the data.
+    """
+
+    k: int
+    location: Normal | None = None
+    scale: ScalePrior | None = None
+
+    def __post_init__(self) -> None:
+        self._require_count("k", 1, MAX_COMPONENTS)
+        _check_component_priors(self)
+
+
+@dataclass(frozen=True, repr=False)
+class DP(Value):
+    """A Dirichlet-process mixture of normals, centred to have mean zero: noise of any shape.
+
+    A larger `concentration` favours more components; None learns it. `truncation` is the most components there can
+    be. `location` and `scale` are as in `Mixture`.
+    """
+
+    concentration: float | None = None
+    truncation: int | None = None
+    location: Normal | None = None
+    scale: ScalePrior | None = None
+
+    def __post_init__(self) -> None:
+        if self.concentration is not None:
+            self._require_number("concentration", above=0)
+        if self.truncation is not None:
+            self._require_count("truncation", 2, MAX_COMPONENTS)
+        _check_component_priors(self)
+
+
+Law = Gaussian | StudentT | Mixture | DP
+
+
+def _check_component_priors(law: Mixture | DP) -> None:
+    law._require("location", isinstance(law.location, Normal | None), "a priors.Normal")
+    is_spread = law.scale.value > 0 if isinstance(law.scale, Fixed) else isinstance(law.scale, ScalePrior | None)
+    law._require("scale", is_spread, "a priors.HalfT, Exponential, GammaPrecision, Normal or positive Fixed")
