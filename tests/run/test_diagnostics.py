@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import lfilter
 
 from mismeasure.arrays import Floats
-from mismeasure.results.diagnostics import diagnose
+from mismeasure.run.diagnostics import diagnose
 
 
 def noise(*shape: int) -> Floats:

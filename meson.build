@@ -1,0 +1,45 @@
+project(
+  'mismeasure', 'c',
+  meson_version: '>=1.3',
+  default_options: ['buildtype=release', 'c_std=c11', 'b_ndebug=if-release'],
+)
+
+python = import('python').find_installation(pure: false)
+compiler = meson.get_compiler('c')
+openmp = dependency('openmp', required: get_option('openmp'))
+
+# Never -ffast-math: it would drop the checks for NaN, and flush subnormals to zero in the whole process.
+# Reassociation lets sums vectorise; their order is still fixed by the build, so threads cannot change it.
+vectorise = compiler.get_supported_arguments(
+  '-fno-math-errno', '-fno-trapping-math', '-fassociative-math', '-fno-signed-zeros', '-ffp-contract=fast',
+  '--param=vect-max-version-for-alias-checks=40', '--param=max-inline-insns-single=1000',
+)
+
+# Module name: its source and its extra flags.
+modules = {
+  '_cpu': ['cpu', []],
+  '_diagnostics': ['diagnostics', []],
+  '_engine_baseline': ['engine', []],
+}
+if host_machine.cpu_family() == 'x86_64' and compiler.get_argument_syntax() == 'gcc'
+  modules += {'_engine_avx2': ['engine', ['-mavx2', '-mfma']]}
+endif
+
+foreach name, module : modules
+  generated = custom_target(
+    name + '_c',
+    input: 'pyx' / module[0] + '.pyx',
+    output: name + '.c',
+    depfile: name + '.c.dep',
+    command: [python, files('pyx/translate.py'), '@INPUT@', '@OUTPUT@', 'mismeasure.' + name],
+  )
+  python.extension_module(
+    name, generated,
+    c_args: vectorise + module[1],
+    dependencies: [openmp, compiler.find_library('m', required: false)],
+    subdir: 'mismeasure',
+    install: true,
+  )
+endforeach
+
+install_subdir('src/mismeasure', install_dir: python.get_install_dir(), exclude_directories: ['__pycache__'])

@@ -1,0 +1,38 @@
+"""The sampler. It trusts its input, which `mismeasure.plan` prepares, and never calls back into Python.
+
+The parts are included into one module so that the scalar maths inlines into every loop.
+"""
+
+include "memory.pxi"
+include "maths/elementary.pxi"
+include "maths/special.pxi"
+include "maths/vectors.pxi"
+include "maths/matrices.pxi"
+include "maths/random.pxi"
+include "maths/slice.pxi"
+include "rows.pxi"
+include "priors.pxi"
+
+include "laws/law.pxi"
+include "laws/student_t.pxi"
+include "laws/mixture.pxi"
+include "families/family.pxi"
+include "families/binomial.pxi"
+include "families/counts.pxi"
+include "families/gamma.pxi"
+include "equations/equation.pxi"
+include "equations/additive.pxi"
+include "equations/generalised.pxi"
+include "system.pxi"
+include "posterior.pxi"
+
+include "moves/move.pxi"
+include "moves/jump.pxi"
+include "moves/labels.pxi"
+include "moves/atoms.pxi"
+include "moves/tail_weight.pxi"
+include "moves/true_values.pxi"
+include "moves/sticks.pxi"
+include "moves/tuning.pxi"
+include "moves/hamiltonian.pxi"
+include "chain.pxi"

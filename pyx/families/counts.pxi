@@ -1,0 +1,43 @@
+cdef class Poisson(Family):
+    cdef double evaluate(self, Responses data, const double* eta, double* out, double* score) noexcept nogil:
+        cdef double mean
+        cdef int i
+        for i in range(data.size):
+            mean = exp(eta[i])
+            out[i] = data.y[i] * eta[i] - mean
+            score[i] = data.y[i] - mean
+        return 0
+
+    cdef void working_variance(self, Responses data, const double* eta, double* base, double* extra) noexcept nogil:
+        cdef int i
+        for i in range(data.size):
+            base[i] = 1 / (1e-8 + exp(eta[i]))
+            extra[i] = 1
+
+
+cdef class NegativeBinomial(Poisson):
+    """The variance is mean + dispersion * mean^2."""
+
+    cdef Tally counts
+
+    def __init__(self, plan):
+        self.counts = Tally(plan.outcome)
+
+    cdef double evaluate(self, Responses data, const double* eta, double* out, double* score) noexcept nogil:
+        cdef double shape = 1 / data.dispersion, excess, growth, share, total = 0
+        cdef int i
+        for i in range(data.size):
+            out[i] = data.dispersion * exp(eta[i])
+        for i in range(data.size):
+            excess = out[i]
+            growth, share = log1p(excess), (data.y[i] + shape) * excess / (1 + excess)
+            out[i] = data.y[i] * eta[i] - (data.y[i] + shape) * growth
+            score[i] = data.y[i] - share
+            total += shape * growth - share
+        return 2 * total
+
+    cdef ValueAndSlope log_normaliser(self, double dispersion) noexcept nogil:
+        cdef ValueAndSlope rising = self.counts.log_rising(1 / dispersion)
+        return ValueAndSlope(
+            rising.value + self.counts.total * log(dispersion), 2 * (self.counts.total - rising.slope / dispersion)
+        )

@@ -1,0 +1,60 @@
+# A law is noise with mean zero that is normal given each row's hidden state: a label, a weight, or nothing.
+
+cdef struct Noise:
+    # One block of one equation's draws from a law.
+    int size
+    const double* weight  # multiplies the precision; 0 where there is no observation
+    void* hidden
+
+
+cdef class Law(Owner):
+    """The normal law, which the others extend. Its size is exp(values[scale])."""
+
+    cdef int scale
+    cdef int hidden_bytes  # a row
+    cdef int statistics  # how many sums `draw_hidden` keeps
+    cdef double count  # of observations
+    cdef double log_scale, precision
+
+    def __init__(self, plan, own_parameters):
+        self.scale, self.count = plan.scale, plan.count
+
+    cdef void refresh(self, const double* values) noexcept nogil:
+        """Call after any change to the parameters."""
+        self.log_scale = values[self.scale]
+        self.precision = exp(-2 * self.log_scale)
+
+    cdef void condition(self, Noise noise, Work* work) noexcept nogil:
+        """Set the location, precision and stretch of each row's normal, given its hidden state."""
+        cdef int i
+        cdef double precision = self.precision
+        for i in range(noise.size):
+            work.location[i] = 0
+            work.precision[i] = precision * noise.weight[i]
+            work.stretch[i] = -2 * precision * noise.weight[i]
+
+    cdef ValueAndSlope log_normaliser(self) noexcept nogil:
+        """Half the sum of those log precisions, and its slope in the log scale."""
+        return ValueAndSlope(-self.count * self.log_scale, -self.count)
+
+    cdef void log_density(self, Noise noise, const double* residual, double* out) noexcept nogil:
+        """With the hidden state integrated out, up to a term free of the residual."""
+        cdef int i
+        cdef double precision = self.precision
+        for i in range(noise.size):
+            out[i] = -0.5 * precision * noise.weight[i] * square(residual[i])
+
+    cdef void draw(self, Noise noise, Stream* stream, double* out) noexcept nogil:
+        """Draw from `log_density`. Rows of weight 0 get any value."""
+        cdef int i
+        cdef double precision = self.precision
+        fill_normal(stream, out, noise.size)
+        for i in range(noise.size):
+            out[i] /= sqrt(precision * noise.weight[i])
+
+    cdef void draw_hidden(self, Noise noise, Stream* stream, const double* residual, double* sums) noexcept nogil:
+        """Draw each row's hidden state given its residual."""
+        pass
+
+    cdef void keep_statistics(self, const double* sums) noexcept nogil:
+        pass

@@ -1,0 +1,82 @@
+cdef class Metric(Owner):
+    """Axes along which the posterior has unit curvature, learned from the steps that the warm-up takes anyway.
+
+    A step d changes the gradient by e = -H d, so H solves H (sum of d d') H = sum of e e'. That solution is positive
+    definite whatever the steps were, and is the root mean square curvature where H varies.
+    """
+
+    cdef int size, steps
+    cdef double* axes  # (axis, coordinate)
+    cdef double* step_moments
+    cdef double* change_moments
+    cdef double* curvatures
+    cdef double* workspace
+
+    def __init__(self, axes):
+        self.size, self.axes = len(axes), self.doubles(axes.copy())
+        self.step_moments, self.change_moments = self.zeros(axes.size), self.zeros(axes.size)
+        self.curvatures, self.workspace = self.zeros(self.size), self.zeros(axes.size + 3 * self.size)
+
+    cdef void move(self, double* position, const double* step) noexcept nogil:
+        add_combination(position, self.axes, self.size, step, self.size, self.size)
+
+    cdef void project(self, const double* gradient, double* out) noexcept nogil:
+        fill(out, 0, self.size)
+        add_dots(out, self.axes, self.size, gradient, self.size, self.size)
+
+    cdef void observe(self, const double* step, const double* change) noexcept nogil:
+        # Every step counts the same, so that one that diverged cannot swamp the rest.
+        cdef double weight = 1 / (dot(step, step, self.size) + dot(change, change, self.size))
+        cdef int j
+        if not 0 < weight < INFINITY:
+            return
+        self.steps += 1
+        for j in range(self.size):
+            add_multiple(self.step_moments + j * self.size, weight * step[j], step, self.size)
+            add_multiple(self.change_moments + j * self.size, weight * change[j], change, self.size)
+
+    cdef void update(self) noexcept nogil:
+        """With L L' the steps' moments, and V C^2 V' the changes' moments times L on each side, 1 / H = L V / C V' L'."""
+        cdef int j, size = self.size
+        # As if a few steps had found the present axes right, which keeps them where nothing was seen.
+        cdef double ridge = (0.5 + 0.05 * self.steps) / (2 * size)
+        for j in range(size):
+            self.step_moments[j * size + j] += ridge
+            self.change_moments[j * size + j] += ridge
+        if cholesky(self.step_moments, size):
+            times_lower(self.change_moments, self.step_moments, size)
+            upper_times(self.step_moments, self.change_moments, size)
+            if eigenvectors(self.change_moments, self.curvatures, self.workspace, size):
+                times_lower(self.axes, self.step_moments, size)
+                multiply(self.workspace, self.axes, self.change_moments, size)
+                fill(self.axes, 0, size * size)
+                for j in range(size):
+                    add_multiple(
+                        self.axes + j * size, 1 / sqrt(sqrt(self.curvatures[j])), self.workspace + j * size, size
+                    )
+        self.steps = 0
+        fill(self.step_moments, 0, size * size)
+        fill(self.change_moments, 0, size * size)
+
+
+cdef class Tuner:
+    """The warm-up of a Hamiltonian move: its metric, in windows that grow, and its longest step."""
+
+    cdef Metric metric
+    cdef double longest_step, ceiling
+    cdef Py_ssize_t window_start, window_end
+
+    def __init__(self, Metric metric, double longest_step, double ceiling):
+        self.metric, self.longest_step, self.ceiling = metric, longest_step, ceiling
+
+    cdef void learn(self, Clock clock, double acceptance) noexcept nogil:
+        cdef Py_ssize_t last_update = clock.warmup * 4 // 5
+        if clock.sweep == 0:
+            self.window_start, self.window_end = 0, 6
+        cdef double gain = 2 / sqrt(8 + 4 * (clock.sweep - self.window_start))
+        self.longest_step = min(max(self.longest_step * exp(gain * (acceptance - 0.75)), 1e-8), self.ceiling)
+        if clock.sweep == self.window_end <= last_update:
+            self.metric.update()
+            self.window_start, self.window_end = clock.sweep, max(clock.sweep + 6, clock.sweep * 3 // 2)
+            if clock.sweep < last_update < self.window_end * 5 // 4:
+                self.window_end = last_update

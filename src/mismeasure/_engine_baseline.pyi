@@ -1,0 +1,26 @@
+# The AVX2 build has the same interface.
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mismeasure.arrays import Floats
+from mismeasure.plan.problem import MovePlan, Problem
+
+class Chain:
+    @property
+    def sweeps(self) -> int: ...
+    def __init__(
+        self,
+        problem: Problem,
+        moves: Sequence[MovePlan],
+        state: Floats,
+        true_values: Floats,
+        seed: np.random.SeedSequence,
+        threads: int,
+        stop: NDArray[np.intc],
+    ) -> None: ...
+    def replay(self, states: Floats, warmup: int, sweeps: int, out: Floats) -> None: ...
+    def log_density(self, variable: int, position: Floats) -> tuple[float, Floats]: ...
+
+def advance(chains: list[Chain], warmup: int, out: Floats, threads: int) -> None: ...

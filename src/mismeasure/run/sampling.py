@@ -1,0 +1,124 @@
+"""Runs chains until they converge, or for as long as the user asked."""
+
+from __future__ import annotations
+
+import math
+import sys
+from dataclasses import dataclass
+
+import numpy as np
+from tqdm import tqdm
+
+from mismeasure.arrays import Floats
+from mismeasure.errors import ModelError
+from mismeasure.plan.moves import assign_moves
+from mismeasure.plan.planning import Plan
+from mismeasure.run.diagnostics import Diagnostics, diagnose
+from mismeasure.run.engine import engine
+from mismeasure.run.options import MOST_STORED, Options
+from mismeasure.run.starts import starting_state
+from mismeasure.run.worker import Worker, available_threads
+
+R_HAT_BELOW = 1.01
+LEAST_ESS = 400
+FIRST_DRAWS = 2_000  # in all chains together
+MOST_DRAWS = 100_000  # likewise, when running until converged
+WARMUP = 200
+FLEXIBLE_WARMUP = 500
+ROWS_A_THREAD = 4_096  # fewer do not repay waking it
+PROGRESS_DELAY = 2.0  # seconds
+STARTS, STREAMS, TRUE_VALUES = range(3)  # what a seed is used for
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    states: Floats  # (chain, draw, entry)
+    draws: Floats  # (parameter, chain, draw)
+    diagnostics: Diagnostics
+    shortfall: Floats  # by parameter, about how many times longer the run must be; at most 1 if it has converged
+    warmup: int  # sweeps a chain that were not kept
+
+    @property
+    def converged(self) -> bool:
+        return bool((self.shortfall <= 1).all())
+
+
+def sample(plan: Plan, options: Options) -> Sample:
+    most = _most_draws(plan, options)
+    flexible = any(law.kind != "gaussian" for law in plan.problem.laws)
+    warmup = (FLEXIBLE_WARMUP if flexible else WARMUP) if options.warmup is None else options.warmup
+    draws = options.draws or min(max(FIRST_DRAWS // options.chains, 250), most)
+    shown = sys.stderr.isatty() or "ipykernel" in sys.modules if options.progress is None else options.progress
+    delay = 0 if options.progress else PROGRESS_DELAY
+    with Worker() as worker, tqdm(total=0, unit=" sweeps", disable=not shown, delay=delay, leave=False) as bar:
+        chains = Chains(plan, options, worker, bar)
+        result = _assess(plan, chains.advance(warmup, draws), warmup)
+        rewarmed = options.warmup is not None
+        while options.draws is None and not result.converged and draws < most:
+            # Chains that still disagree after a long run were not warm: what they drew would haunt every later check.
+            if not rewarmed and draws >= 4 * warmup and np.nanmax(result.diagnostics.r_hat, initial=1) > 1.05:
+                rewarmed, warmup = True, warmup + draws + draws // 2
+                result = _assess(plan, chains.advance(draws // 2, draws), warmup)
+                continue
+            longer = min(math.ceil(draws * np.clip(1.1 * result.shortfall.max(), 1.5, 3)), most)
+            result = _assess(plan, np.hstack([result.states, chains.advance(0, longer - draws)]), warmup)
+            draws = longer
+    return result
+
+
+class Chains:
+    def __init__(self, plan: Plan, options: Options, worker: Worker, bar: tqdm) -> None:
+        self.state_size, self.worker, self.bar = plan.state_size, worker, bar
+        self.threads, row_threads = _share_threads(options, plan.problem.rows)
+        moves = assign_moves(plan)
+        self.chains = [
+            engine.Chain(
+                plan.problem,
+                moves,
+                starting_state(plan, np.random.default_rng(options.stream(STARTS, number))),
+                plan.proxies,
+                options.stream(STREAMS, number),
+                row_threads,
+                worker.stop,
+            )
+            for number in range(options.chains)
+        ]
+
+    def advance(self, warmup: int, draws: int) -> Floats:
+        states = np.empty((len(self.chains), draws, self.state_size))
+        self.bar.total += len(self.chains) * (warmup + draws)
+        self.worker.run(lambda: engine.advance(self.chains, warmup, states, self.threads), self._show_progress)
+        return states
+
+    def _show_progress(self) -> None:
+        self.bar.update(sum(chain.sweeps for chain in self.chains) - self.bar.n)
+
+
+def _share_threads(options: Options, rows: int) -> tuple[int, int]:
+    """Threads over chains, or over the rows of one chain after another: whichever keeps more of them busy."""
+    threads = options.threads or available_threads()
+    over_rows = min(threads, rows // ROWS_A_THREAD)
+    busy_over_chains = options.chains / math.ceil(options.chains / threads)
+    return (1, over_rows) if 0.8 * over_rows > busy_over_chains else (min(threads, options.chains), 1)
+
+
+def _most_draws(plan: Plan, options: Options) -> int:
+    each = plan.state_size + len(plan.parameters)
+    room = MOST_STORED // (options.chains * each)
+    if (options.draws or 250) > room:
+        raise ModelError(
+            f"{options.chains} chains of {options.draws or 250:,} draws of {each:,} numbers each are too many to "
+            f"store: the limit is {MOST_STORED:,} numbers."
+        )
+    return min(max(MOST_DRAWS // options.chains, 1_000), room)
+
+
+def _assess(plan: Plan, states: Floats, warmup: int) -> Sample:
+    draws = np.array([parameter.read(plan.problem, states) for parameter in plan.parameters])
+    found = diagnose(draws)
+    # R-hat less 1 falls about as fast as the effective sample size grows.
+    shortfall = np.maximum(
+        LEAST_ESS / np.minimum(found.ess_bulk, found.ess_tail), (found.r_hat - 1) / (R_HAT_BELOW - 1) + 1e-12
+    )
+    shortfall = np.where([parameter.fixed for parameter in plan.parameters], 0, np.nan_to_num(shortfall, nan=np.inf))
+    return Sample(states, draws, found, shortfall, warmup)

@@ -1,0 +1,35 @@
+"""Dispersed starting states, so that chains which agree have really found the same posterior."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from mismeasure.arrays import Floats
+from mismeasure.plan.layout import fixed_log_scale
+from mismeasure.plan.planning import Plan
+from mismeasure.plan.problem import MixturePlan, ScalePrior, StudentTPlan
+
+SPREAD = 3.0  # rough posterior sds
+SCALE_SPREAD = 0.3  # more on each log scale, whose guesses are cruder
+
+
+def starting_state(plan: Plan, rng: np.random.Generator) -> Floats:
+    problem, state = plan.problem, np.zeros(plan.state_size)
+    scales = len(problem.scale_priors)
+    state[: problem.dimension] = plan.laplace.centre + SPREAD * rng.normal(size=problem.dimension) @ plan.laplace.axes
+    state[:scales] = plan.laplace.centre[:scales] + SCALE_SPREAD * rng.normal(size=scales)
+    own = problem.own_parameters(state)
+    for law in problem.laws:
+        if isinstance(law, StudentTPlan):
+            own[law.df] = 2 + np.exp(_log_start(law.excess_prior, rng.uniform(0, 3)))
+        if isinstance(law, MixturePlan):
+            weights = rng.uniform(0.2, 1, law.atoms) * (0.5 ** np.arange(law.atoms) if law.is_process else 1)
+            own[law.log_weights] = np.log(weights / weights.sum())
+            own[law.locations] = rng.normal(0, 0.7, law.atoms)
+            own[law.log_widths] = _log_start(law.width_prior, rng.normal(-0.5, 0.2, law.atoms))
+            own[law.log_concentration] = _log_start(law.concentration_prior, 0.0)
+    return state
+
+
+def _log_start(prior: ScalePrior, if_free: float | Floats) -> float | Floats:
+    return fixed_log_scale(prior) if prior.kind == "fixed" else if_free
