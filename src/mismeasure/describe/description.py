@@ -150,7 +150,7 @@ class Description(Value):
         roles = {
             **{column: "a covariate" for factor in covariates for column in factor.columns},
             **dict.fromkeys(response.columns, "the response"),
-            self.trials: "the trials",
+            **({self.trials: "the trials"} if self.trials else {}),
         }
         roles = {column: role for column, role in roles.items() if column not in self.measured}
         for name, measurement in self.measured.items():

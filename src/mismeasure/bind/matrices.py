@@ -1,0 +1,103 @@
+"""Turn terms into columns with formulaic, once their number is known to be reasonable."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from formulaic import SimpleFormula
+from formulaic.materializers import PandasMaterializer
+from formulaic.parser import types as formulaic
+
+from mismeasure.arrays import Floats
+from mismeasure.bind.evaluation import numeric_parts
+from mismeasure.bind.table import Table
+from mismeasure.describe.factors import Factor
+from mismeasure.describe.formula import Term, term_name
+from mismeasure.errors import DataError
+
+MAX_COEFFICIENTS = 2_000
+MAX_CELLS = 250_000_000  # 2 GB, and formulaic holds a few copies while it builds the matrix
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """The columns of one equation."""
+
+    names: list[str]
+    terms: list[Term]  # the term that each column comes from
+    values: Floats
+
+
+class MatrixBuilder:
+    """Builds the matrices of all a model's equations. Each factor is evaluated and encoded once."""
+
+    def __init__(self, table: Table, values: dict[Factor, Any]) -> None:
+        self._table = table
+        self._widths = {factor: len(numeric_parts(each)) for factor, each in values.items()}
+        self._levels = {factor: len(each.cat.categories) for factor, each in values.items() if not self._widths[factor]}
+        context = {factor.name: each for factor, each in values.items()}
+        self._materializer = PandasMaterializer(pd.DataFrame(index=range(len(table.index))), context=context)
+
+    def build(self, terms: Sequence[Term]) -> Matrix:
+        self._check_size(terms)
+        try:
+            with np.errstate(over="ignore", invalid="ignore"):
+                matrix: Any = self._materializer.get_model_matrix(
+                    SimpleFormula(map(_looked_up, terms), _ordering="none"), output="numpy", na_action="ignore"
+                )
+        except (ValueError, TypeError, IndexError) as error:
+            coded = ", ".join(factor.name for factor in self._levels if factor.function == "C")
+            raise DataError(f"Cannot code the categories of {coded}: {error}") from error
+        columns = [part.columns for part in matrix.model_spec.structure]
+        names = [name for part in columns for name in part]
+        values = np.asarray(matrix.__wrapped__, dtype=float)
+        if len(set(names)) < len(names):
+            raise DataError("two coefficients would have this name.", max(names, key=names.count))
+        if not np.isfinite(values).all():
+            for name, column in zip(names, values.T, strict=True):
+                self._table.refuse(~np.isfinite(column), name, "the product overflows.")
+        return Matrix(names, [term for term, part in zip(terms, columns, strict=True) for _ in part], values)
+
+    def _check_size(self, terms: Sequence[Term]) -> None:
+        rows = len(self._table.index)
+        widest = max(terms, key=self._width)
+        count = self._width(widest)
+        if count <= MAX_COEFFICIENTS:  # or else counting could itself take too long
+            count = self._count_coefficients(terms)
+        blamed, advice = None, ""
+        if 2 * self._width(widest) > count and self._levels.keys() & widest:
+            blamed, advice = term_name(widest), f" This term has {self._width(widest):,} levels: is it an id?"
+        if count > MAX_COEFFICIENTS:
+            raise DataError(f"{count:,} coefficients are over the limit of {MAX_COEFFICIENTS:,}.{advice}", blamed)
+        if rows * count > MAX_CELLS:
+            size = f"{rows:,} rows by {count:,} coefficients"
+            raise DataError(f"{size} are over the limit of {MAX_CELLS:,} numbers in a design.{advice}", blamed)
+        if rows <= count:
+            raise DataError(f"{count:,} coefficients need at least {count + 1:,} rows, not {rows:,}.{advice}", blamed)
+        for factor, levels in self._levels.items():
+            if levels < 2:  # formulaic would leave the term out without a word
+                raise DataError("every row in use has the same level.", factor.name)
+
+    def _width(self, term: Term) -> int:
+        return prod(self._widths[factor] or self._levels[factor] for factor in term)
+
+    def _count_coefficients(self, terms: Sequence[Term]) -> int:
+        """A categorical factor spans a constant and its contrasts; formulaic codes each product of those once."""
+        pieces = {
+            frozenset(filter(None, choice))
+            for term in terms
+            for choice in product(*((factor, None) if factor in self._levels else (factor,) for factor in term))
+        }
+        return sum(prod(self._widths[factor] or self._levels[factor] - 1 for factor in piece) for piece in pieces)
+
+
+def _looked_up(term: Term) -> formulaic.Term:
+    """The term with its factors taken from the context under their own names, so nothing is parsed or run again."""
+    factors = [formulaic.Factor(factor.name, eval_method="lookup") for factor in term]
+    return formulaic.Term(factors or [formulaic.Factor("1", eval_method="literal")])

@@ -1,0 +1,70 @@
+"""The response and its trials, checked against the family."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from mismeasure.arrays import Floats
+from mismeasure.bind.evaluation import evaluate_numbers
+from mismeasure.bind.table import Table
+from mismeasure.describe.description import Description
+from mismeasure.describe.families import FAMILIES, is_count
+from mismeasure.errors import DataError, first_few
+
+# (no event, event), in lower case
+_OPPOSITES = (
+    ("no", "yes"),
+    ("n", "y"),
+    ("false", "true"),
+    ("f", "t"),
+    ("0", "1"),
+    ("negative", "positive"),
+    ("absent", "present"),
+    ("failure", "success"),
+    ("control", "case"),
+)
+
+
+def bind_response(description: Description, table: Table) -> tuple[Floats, str | None]:
+    """The response, and the level coded 1 where a binary one was not numeric."""
+    factor, family = description.parsed.response, FAMILIES[description.family]
+    event = None
+    if description.family == "bernoulli" and factor.is_column and table.columns[factor.name].dtype.kind in "bO":
+        levels = pd.Categorical(table.columns[factor.name]).remove_unused_categories()
+        event = _event(factor.name, levels, isinstance(table.columns[factor.name], pd.Categorical))
+        return (levels.categories.map(str) == event)[levels.codes].astype(float), event
+    response = evaluate_numbers(factor, table)
+    outside = ~family.in_range(response)
+    found = first_few(pd.unique(response[outside]).tolist(), 3)
+    table.refuse(outside, factor.name, f"a {description.family} response must be {family.range}, not {found}.")
+    if family.continuous and len(response) > 1 and np.ptp(response) == 0:
+        raise DataError(f"the response is {response[0]:g} in every row, so there is nothing to explain.", factor.name)
+    return response, event
+
+
+def bind_trials(description: Description, table: Table, response: Floats) -> Floats | None:
+    name = description.trials
+    if name is None:
+        return None
+    trials = table.numbers(name)
+    table.refuse(~is_count(trials - 1), name, "the number of trials must be a whole number, 1 or more.")
+    table.refuse(response > trials, description.response_name, f"there are more successes than trials ({name!r}).")
+    return trials
+
+
+def _event(name: str, values: pd.Categorical, has_order: bool) -> str:
+    levels = [str(level) for level in values.categories]
+    if len(levels) > 2:
+        raise DataError(f"a bernoulli response has two levels, but there are {len(levels)}: {first_few(levels)}.", name)
+    by_word = {level.strip().lower(): level for level in levels}
+    for no, yes in _OPPOSITES:
+        if by_word.keys() <= {no, yes} and len(by_word) == len(levels):
+            return by_word.get(yes, yes)
+    if has_order and len(levels) == 2:
+        return levels[1]
+    raise DataError(
+        f"cannot tell which of the levels {first_few(levels)} is the event. "
+        "Code it as 1 and the other as 0, or make the column categorical with the event second.",
+        name,
+    )
