@@ -332,6 +332,12 @@ def test_uninformative_replicates(data, change, message):
     refusal(message, "y ~ x", change(data), measured=X)
 
 
+def test_a_level_may_have_no_readings(data):
+    data.loc[data.g == "b", ["w1", "w2"]] = np.nan
+    structure = bind(Description("y ~ x + g", measured=X), data).readings["x"].structure
+    assert structure.names == ("Intercept", "g[T.b]", "g[T.c]")
+
+
 def test_shifts_need_linked_occasions(data):
     gappy = data.assign(w1=data.w1.where(data.flag), w2=data.w2.where(data.flag), w3=data.w3.mask(data.flag))
     measured = {"x": Replicates("w1", "w2", "w3")}

@@ -56,9 +56,11 @@ def _full_rank(matrix: Matrix, measured: Collection[str], droppable: Sequence[Te
 def _require_scatter(name: str, matrix: Matrix, mean_reading: Floats) -> None:
     """The rows with readings must leave the variable some scatter about its mean."""
     joined = np.column_stack([matrix.values, mean_reading])[~np.isnan(mean_reading)]
-    for column, partners in dependent_columns(joined):
-        if column == len(matrix.names):
-            problem = _dependence([matrix.names[i] for i in partners])
+    # Levels without readings are no fault, and each would cost a factorisation to find.
+    present = np.flatnonzero(joined[:, :-1].any(axis=0))
+    for column, partners in dependent_columns(joined[:, [*present, -1]]):
+        if column == len(present):
+            problem = _dependence([matrix.names[present[i]] for i in partners])
             raise DataError(f"in the {len(joined):,} rows with readings, the mean reading {problem}.", name)
 
 

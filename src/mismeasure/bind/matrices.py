@@ -45,6 +45,7 @@ class MatrixBuilder:
         self._materializer = PandasMaterializer(pd.DataFrame(index=range(len(table.index))), context=context)
 
     def build(self, terms: Sequence[Term]) -> Matrix:
+        """The terms' columns. A term's coding depends on the terms before it, as in any formula."""
         self._check_size(terms)
         try:
             with np.errstate(over="ignore", invalid="ignore"):

@@ -46,7 +46,10 @@ def expression_factor(expression: str) -> Factor:
     formulaic's own `required_variables` runs parts of it, and overlooks columns that share a function's name.
     """
     quoted: dict[str, str] = {}
-    root = ast.parse(sanitize_variable_names(expression, {}, quoted), mode="eval").body
+    try:
+        root = ast.parse(sanitize_variable_names(expression, {}, quoted, template="_quoted_{}"), mode="eval").body
+    except SyntaxError:  # formulaic garbles a quoted name that starts with another
+        raise ModelError(f"Cannot read {expression}. Write Q('name') in place of `name`.") from None
     nodes = list(ast.walk(root))
     callees = [node.func for node in nodes if isinstance(node, ast.Call)]
     columns = []

@@ -25,6 +25,8 @@ def expand(text: str) -> list[list[Term]]:
     """The terms on each side of the `~`, or of the only side."""
     if max(accumulate((char in "([{") - (char in ")]}") for char in text), default=0) > MAX_NESTING:
         raise ModelError(f"The formula nests brackets more than {MAX_NESTING} deep.")
+    if "``" in text:
+        raise ModelError(f"The formula {text!r} has an empty name in backticks.")
     try:
         _check_tokens(text)
         tree: Any = _PARSER.get_ast(text)
@@ -33,7 +35,8 @@ def expand(text: str) -> list[list[Term]]:
     except (FormulaicError, SyntaxError, RecursionError) as error:
         reason = str(error).partition("\n")[0].rstrip(".")
         raise ModelError(
-            f"Cannot read the formula {text!r}: {reason}. Put names with spaces or punctuation in `backticks`."
+            f"Cannot read the formula {text!r}: {reason}. "
+            "Put names with spaces or punctuation in `backticks`, or write Q('name')."
         ) from None
 
 
