@@ -68,7 +68,7 @@ def test_the_numbers_are_the_tables(data):
     [
         *("1", "0 + g + z", "g*h", "g:h", "g:z", "flag*z", "C(k)", "C(g, Sum)", "C(g, contr.treatment('b'))"),
         *("C(g, levels=['c', 'a', 'b'])", "poly(z, 2)", "bs(z, df=4)", "center(z):scale(t)", "I(g == 'a')"),
-        *("Q('z')", "np.log(z)", "C(flag)", "C(z > 30)"),
+        *("Q('z')", "np.log(z)", "C(flag)", "z*t*v", "poly(z, 1)", "C(z > 30)"),
     ],
 )
 def test_designs_are_formulaics(data, terms):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from math import prod
 from typing import Any
@@ -41,29 +42,45 @@ class MatrixBuilder:
         self._table = table
         self._widths = {factor: len(numeric_parts(each)) for factor, each in values.items()}
         self._levels = {factor: len(each.cat.categories) for factor, each in values.items() if not self._widths[factor]}
-        context = {factor.name: each for factor, each in values.items()}
-        self._materializer = PandasMaterializer(pd.DataFrame(index=range(len(table.index))), context=context)
+        self._values = values
 
     def build(self, terms: Sequence[Term]) -> Matrix:
         """The terms' columns. A term's coding depends on the terms before it, as in any formula."""
         self._check_size(terms)
+        is_plain = all(type(self._values[factor]) is np.ndarray for term in terms for factor in term)
+        with np.errstate(over="ignore", invalid="ignore"):
+            matrix = self._multiply(terms) if is_plain else self._materialize(terms)
+        if len(set(matrix.names)) < len(matrix.names):
+            raise DataError("two coefficients would have this name.", max(matrix.names, key=matrix.names.count))
+        if not np.isfinite(matrix.values).all():
+            for name, column in zip(matrix.names, matrix.values.T, strict=True):
+                self._table.refuse(~np.isfinite(column), name, "the product overflows.")
+        return matrix
+
+    def _multiply(self, terms: Sequence[Term]) -> Matrix:
+        """Products of single numeric columns need no coding, and formulaic would double the time of a small bind."""
+        ones = np.ones(len(self._table.index))
+        columns = [prod((self._values[factor] for factor in term), start=ones) for term in terms]
+        return Matrix(list(map(term_name, terms)), list(terms), np.array(columns).T)
+
+    def _materialize(self, terms: Sequence[Term]) -> Matrix:
+        formula = SimpleFormula(map(_looked_up, terms), _ordering="none")
         try:
-            with np.errstate(over="ignore", invalid="ignore"):
-                matrix: Any = self._materializer.get_model_matrix(
-                    SimpleFormula(map(_looked_up, terms), _ordering="none"), output="numpy", na_action="ignore"
-                )
+            matrix = self._materializer.get_model_matrix(formula, output="numpy", na_action="ignore")
         except (ValueError, TypeError, IndexError) as error:
             coded = ", ".join(factor.name for factor in self._levels if factor.function == "C")
             raise DataError(f"Cannot code the categories of {coded}: {error}") from error
-        columns = [part.columns for part in matrix.model_spec.structure]
-        names = [name for part in columns for name in part]
-        values = np.asarray(matrix.__wrapped__, dtype=float)
-        if len(set(names)) < len(names):
-            raise DataError("two coefficients would have this name.", max(names, key=names.count))
-        if not np.isfinite(values).all():
-            for name, column in zip(names, values.T, strict=True):
-                self._table.refuse(~np.isfinite(column), name, "the product overflows.")
-        return Matrix(names, [term for term, part in zip(terms, columns, strict=True) for _ in part], values)
+        parts = matrix.model_spec.structure
+        return Matrix(
+            [name for part in parts for name in part.columns],
+            [term for term, part in zip(terms, parts, strict=True) for _ in part.columns],
+            np.asarray(matrix.__wrapped__, dtype=float),
+        )
+
+    @cached_property
+    def _materializer(self) -> Any:
+        context = {factor.name: each for factor, each in self._values.items()}
+        return PandasMaterializer(pd.DataFrame(index=range(len(self._table.index))), context=context)
 
     def _check_size(self, terms: Sequence[Term]) -> None:
         rows = len(self._table.index)
