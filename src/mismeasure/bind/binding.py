@@ -8,13 +8,13 @@ import numpy as np
 
 from mismeasure.bind.dataset import Dataset, Readings
 from mismeasure.bind.designs import regression_design, structural_design
-from mismeasure.bind.evaluation import evaluate, evaluate_numbers
-from mismeasure.bind.matrices import MatrixBuilder
+from mismeasure.bind.evaluation import Memory
+from mismeasure.bind.matrices import Coder
 from mismeasure.bind.replicates import bind_replicates, mean_reading
 from mismeasure.bind.response import bind_response, bind_trials
 from mismeasure.bind.table import Table, load_table
 from mismeasure.describe.description import Description
-from mismeasure.describe.factors import Factor
+from mismeasure.describe.factors import Factor, column_factor
 from mismeasure.errors import ModelError
 
 
@@ -33,15 +33,13 @@ def bind(description: Description, data: Any, missing: str = "raise") -> Dataset
     readings = {name: bind_replicates(name, description.measured[name], table) for name in description.measured_names}
     means = {name: mean_reading(values) for name, values in readings.items()}
 
-    values = {}
-    for factor in factors:
-        if factor.name in means:  # a stand-in for the true values, for the checks of rank
-            mean = means[factor.name]
-            values[factor] = np.where(np.isnan(mean), np.nanmean(mean), mean)
-        else:
-            values[factor] = (evaluate_numbers if factor.function == "offset" else evaluate)(factor, table)
-    builder = MatrixBuilder(table, values)
-    offsets = [values[offset] for offset in description.parsed.right_side.offsets]
+    coder = Coder(
+        table,
+        {factor: Memory() for factor in factors if factor.name not in means},
+        {column_factor(name): np.where(np.isnan(mean), np.nanmean(mean), mean) for name, mean in means.items()},
+    )
+    builder = coder.builder(table)
+    offsets = [builder.values[offset] for offset in description.parsed.right_side.offsets]
     return Dataset(
         index=table.index,
         response=response,
@@ -56,6 +54,7 @@ def bind(description: Description, data: Any, missing: str = "raise") -> Dataset
             for name, mean in means.items()
         },
         dropped=table.dropped,
+        coder=coder,
     )
 
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from mismeasure.arrays import Floats
+from mismeasure.bind.matrices import Coder, MatrixBuilder
+from mismeasure.describe.formula import Term
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,13 @@ class Design:
     names: tuple[str, ...]  # every coefficient, measured variables included, in formulaic's order
     measured: tuple[str, ...]  # the names that are measured variables
     exact: Floats  # (row, column): the other names' columns, in their order
+    terms: Sequence[Term]
+
+    def rebuilt(self, builder: MatrixBuilder) -> Design:
+        """For other values of the covariates."""
+        matrix = builder.build(self.terms)
+        exact = [matrix.names.index(name) for name in self.names if name not in self.measured]
+        return replace(self, exact=matrix.values[:, exact])
 
 
 @dataclass(frozen=True)
@@ -39,3 +49,4 @@ class Dataset:
     design: Design
     readings: dict[str, Readings]  # a variable's structure depends only on those before it
     dropped: int  # incomplete rows removed by missing="drop"
+    coder: Coder

@@ -50,7 +50,7 @@ def _full_rank(matrix: Matrix, measured: Collection[str], droppable: Sequence[Te
         kept.remove(column)
     names = tuple(matrix.names[i] for i in kept)
     exact = matrix.values.take([i for i in kept if matrix.names[i] not in measured], axis=1)
-    return Design(names, tuple(name for name in names if name in measured), exact)
+    return Design(names, tuple(name for name in names if name in measured), exact, matrix.asked)
 
 
 def _require_scatter(name: str, matrix: Matrix, mean_reading: Floats) -> None:

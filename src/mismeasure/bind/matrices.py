@@ -16,7 +16,7 @@ from formulaic.materializers import PandasMaterializer
 from formulaic.parser import types as formulaic
 
 from mismeasure.arrays import Floats
-from mismeasure.bind.evaluation import numeric_parts
+from mismeasure.bind.evaluation import Memory, evaluate, evaluate_numbers, numeric_parts
 from mismeasure.bind.table import Table
 from mismeasure.describe.factors import Factor
 from mismeasure.describe.formula import Term, term_name
@@ -30,9 +30,26 @@ MAX_CELLS = 250_000_000  # 2 GB, and formulaic holds a few copies while it build
 class Matrix:
     """The columns of one equation."""
 
+    asked: Sequence[Term]
     names: list[str]
     terms: list[Term]  # the term that each column comes from
     values: Floats
+
+
+@dataclass(frozen=True)
+class Coder:
+    """Evaluates factors: on the fit's table, and afterwards on other rows with the same levels and constants."""
+
+    table: Table
+    exact_factors: dict[Factor, Memory]
+    stand_ins: dict[Factor, Floats]  # for true values, in the checks of rank
+
+    def builder(self, table: Table) -> MatrixBuilder:
+        values = {
+            factor: (evaluate_numbers if factor.function == "offset" else evaluate)(factor, table, memory)
+            for factor, memory in self.exact_factors.items()
+        }
+        return MatrixBuilder(table, values | self.stand_ins)
 
 
 class MatrixBuilder:
@@ -42,12 +59,12 @@ class MatrixBuilder:
         self._table = table
         self._widths = {factor: len(numeric_parts(each)) for factor, each in values.items()}
         self._levels = {factor: len(each.cat.categories) for factor, each in values.items() if not self._widths[factor]}
-        self._values = values
+        self.values = values
 
     def build(self, terms: Sequence[Term]) -> Matrix:
         """The terms' columns. A term's coding depends on the terms before it, as in any formula."""
         self._check_size(terms)
-        is_plain = all(type(self._values[factor]) is np.ndarray for term in terms for factor in term)
+        is_plain = all(type(self.values[factor]) is np.ndarray for term in terms for factor in term)
         with np.errstate(over="ignore", invalid="ignore"):
             matrix = self._multiply(terms) if is_plain else self._materialize(terms)
         if len(set(matrix.names)) < len(matrix.names):
@@ -60,8 +77,8 @@ class MatrixBuilder:
     def _multiply(self, terms: Sequence[Term]) -> Matrix:
         """Products of single numeric columns need no coding, and formulaic would double the time of a small bind."""
         ones = np.ones(len(self._table.index))
-        columns = [prod((self._values[factor] for factor in term), start=ones) for term in terms]
-        return Matrix(list(map(term_name, terms)), list(terms), np.array(columns).T)
+        columns = [prod((self.values[factor] for factor in term), start=ones) for term in terms]
+        return Matrix(terms, list(map(term_name, terms)), list(terms), np.array(columns).T)
 
     def _materialize(self, terms: Sequence[Term]) -> Matrix:
         formula = SimpleFormula(map(_looked_up, terms), _ordering="none")
@@ -72,6 +89,7 @@ class MatrixBuilder:
             raise DataError(f"Cannot code the categories of {coded}: {error}") from error
         parts = matrix.model_spec.structure
         return Matrix(
+            terms,
             [name for part in parts for name in part.columns],
             [term for term, part in zip(terms, parts, strict=True) for _ in part.columns],
             np.asarray(matrix.__wrapped__, dtype=float),
@@ -79,7 +97,7 @@ class MatrixBuilder:
 
     @cached_property
     def _materializer(self) -> Any:
-        context = {factor.name: each for factor, each in self._values.items()}
+        context = {factor.name: each for factor, each in self.values.items()}
         return PandasMaterializer(pd.DataFrame(index=range(len(self._table.index))), context=context)
 
     def _check_size(self, terms: Sequence[Term]) -> None:

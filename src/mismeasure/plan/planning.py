@@ -11,6 +11,7 @@ from mismeasure.bind.dataset import Dataset
 from mismeasure.describe.description import Description
 from mismeasure.plan.layout import Laplace, Layout
 from mismeasure.plan.parameters import Parameter
+from mismeasure.plan.predictor import Predictor
 from mismeasure.plan.problem import Problem
 from mismeasure.plan.replicates import Occasions, add_replicates
 from mismeasure.plan.response import add_response
@@ -24,7 +25,7 @@ class Measured:
 
     variable: Variable
     structure: int  # the equation's number
-    column_scalings: tuple[Scaling, ...]  # of that equation
+    predictor: Predictor  # of that equation
     error_law: int
 
 
@@ -57,6 +58,6 @@ def make_plan(model: Description, data: Dataset) -> Plan:
         assert law is not None
         predictor = add_structure(layout, name, law, readings.structure, variables, occasions[name])
         error_law = add_replicates(layout, name, model.measured[name], occasions[name])
-        measured[name] = Measured(variables[name], structure, predictor.scalings, error_law)
+        measured[name] = Measured(variables[name], structure, predictor, error_law)
     problem, parameters, laplace = layout.finish(len(data.response))
     return Plan(problem, problem.dimension + layout.own_count, parameters, laplace, response_scaling, measured)

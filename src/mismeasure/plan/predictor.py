@@ -34,6 +34,16 @@ class Predictor:
     scalings: tuple[Scaling, ...]  # of the columns
     residuals: Floats  # of the least-squares fit to the target
 
+    def scale(self, design: Design) -> Floats:
+        """The columns for other rows."""
+        scaled = [scaling.apply(column) for scaling, column in zip(self.scalings, _exact(design).values(), strict=True)]
+        return np.reshape(scaled, (len(scaled), len(design.exact)))
+
+
+def _exact(design: Design) -> dict[str, Floats]:
+    names = [name for name in design.names if name not in design.measured]
+    return {name: column for name, column in zip(names, design.exact.T, strict=True) if name != "Intercept"}
+
 
 def add_predictor(
     layout: Layout, design: Design, variables: Mapping[str, Variable], target: Target, label: str = ""
@@ -44,9 +54,8 @@ def add_predictor(
     It depends only on their span, so not on units, origins or reference levels.
     """
     has_intercept = "Intercept" in design.names
-    exact_names = [name for name in design.names if name not in design.measured]
-    exact = [column for name, column in zip(exact_names, design.exact.T, strict=True) if name != "Intercept"]
-    terms = [name for name in exact_names if name != "Intercept"] + list(design.measured)
+    exact = list(_exact(design).values())
+    terms = [*_exact(design), *design.measured]
     scalings = [Scaling.of(column) for column in exact] + [variables[name].scaling for name in design.measured]
     table = np.ones((1 + len(terms), len(target.outcome)))
     for row, column, scaling in zip(table[1:], exact, scalings, strict=False):

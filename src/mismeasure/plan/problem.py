@@ -69,6 +69,15 @@ class EquationPlan:
     trials: Floats | None = None
     anchors: Floats | None = None  # a first guess at each row's predictor, unless the equation is linear and additive
 
+    def split(self, values: Floats) -> tuple[Floats, Floats, Floats]:
+        """Its constant, its columns' coefficients and its variables' slopes."""
+        first = self.constant + 1 + len(self.columns)
+        return (
+            values[..., self.constant],
+            values[..., self.constant + 1 : first],
+            values[..., first : first + len(self.variables)],
+        )
+
     def take(self, rows: slice) -> EquationPlan:
         arrays = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
         return replace(self, **{name: value[..., rows].copy() for name, value in arrays.items()})

@@ -1,0 +1,37 @@
+"""The data's rows again, with some covariates held at chosen values."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mismeasure.bind.dataset import Dataset, Design
+from mismeasure.bind.sources import Column
+from mismeasure.errors import DataError, ModelError, did_you_mean, first_few
+
+
+def hold(data: Dataset, given: Mapping[str, Any]) -> dict[str, Design]:
+    """Each measured variable's structural design, coded as it was for the fit."""
+    table = data.coder.table
+    covariates = [column for factor in data.coder.exact_factors for column in factor.columns]
+    for name in given:
+        if name not in covariates:
+            raise ModelError(f"given names {name!r}, which is not an exact covariate.{did_you_mean(name, covariates)}")
+    held = {name: _constant(name, table.columns[name], value) for name, value in given.items()}
+    builder = data.coder.builder(replace(table, columns=table.columns | held))
+    return {name: readings.structure.rebuilt(builder) for name, readings in data.readings.items()}
+
+
+def _constant(name: str, column: Column, value: Any) -> Column:
+    if column.dtype.kind in "iufb":
+        if not isinstance(value, int | float | np.number | np.bool_) or not np.isfinite(value):
+            raise DataError(f"given must hold one finite number, not {value!r}.", name)
+        return np.full(len(column), value)
+    levels = pd.unique(column).tolist()
+    if np.ndim(value) or value not in levels:
+        raise DataError(f"given holds {value!r}, but the levels are {first_few(levels, 10)}.", name)
+    return np.full(len(column), value, dtype=object)

@@ -1,0 +1,102 @@
+"""The result of a fit."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from mismeasure.arrays import Floats
+from mismeasure.bind.dataset import Dataset
+from mismeasure.describe.defaults import resolve
+from mismeasure.describe.description import Description
+from mismeasure.errors import ConvergenceWarning
+from mismeasure.plan.planning import make_plan
+from mismeasure.results import density, naive, report, true_values
+from mismeasure.results.estimate import Estimate
+from mismeasure.results.intervals import summarise
+from mismeasure.results.verdict import verdict
+from mismeasure.run.options import Options
+from mismeasure.run.sampling import sample
+from mismeasure.run.worker import single_threaded_blas
+
+
+class Fit:
+    """Posterior draws, and what follows from them. `Model.fit` makes one; print it for the whole story."""
+
+    def __init__(self, model: Description, data: Dataset, options: Options) -> None:
+        self.model = model
+        resolved = resolve(model)
+        with single_threaded_blas():
+            plan = make_plan(resolved, data)
+            self._estimate = Estimate(resolved, data, options, plan, sample(plan, options))
+
+    @property
+    def draws(self) -> dict[str, Floats]:
+        """By parameter name, a read-only array (chain, draw)."""
+        draws = self._estimate.sample.draws.view()
+        draws.flags.writeable = False
+        return dict(zip(self._estimate.names, draws, strict=True))
+
+    @property
+    def converged(self) -> bool:
+        """Whether every parameter has R-hat < 1.01, and bulk and tail ESS >= 400."""
+        return self._estimate.sample.converged
+
+    @property
+    def seed(self) -> int | None:
+        """The seed that repeats this fit, even if none was given."""
+        return self._estimate.options.seed
+
+    @property
+    def dropped(self) -> int:
+        """How many incomplete rows `missing="drop"` left out."""
+        return self._estimate.data.dropped
+
+    def summary(self, prob: float = 0.95) -> pd.DataFrame:
+        """By parameter: mean, sd, median, the ends of the central interval, and the diagnostics."""
+        return summarise(self._estimate, prob)
+
+    def naive(self) -> Fit:
+        """The same regression with each row's mean reading taken as true."""
+        self._naive.warn_unless_converged(stacklevel=3)
+        return self._naive
+
+    def true_values(self, name: str, prob: float = 0.95) -> pd.DataFrame:
+        """By row, a measured variable's true value given all the data: mean, sd, lower, upper."""
+        return true_values.true_values(self._estimate, name, prob)
+
+    def density(
+        self,
+        name: str,
+        of: str = "true",
+        at: ArrayLike | None = None,
+        given: Mapping[str, Any] | None = None,
+        prob: float = 0.95,
+    ) -> pd.DataFrame:
+        """A density and its pointwise band: x, mean, lower, upper.
+
+        It is of a measured variable's `"true"` values or its `"error"`, or of the response's `"residual"`. That of true
+        values averages over the data's rows, with the exact covariates in `given` held at the values there.
+        """
+        return density.density(self._estimate, name, of, at, given or {}, prob)
+
+    def warn_unless_converged(self, stacklevel: int = 2) -> None:
+        if not self.converged:
+            warnings.warn(verdict(self._estimate), ConvergenceWarning, stacklevel)
+
+    @cached_property
+    def _naive(self) -> Fit:
+        if not self.model.measured:
+            return self
+        return Fit(*naive.ignoring_error(self.model, self._estimate))
+
+    def __str__(self) -> str:
+        return report.report(self._estimate, self._naive._estimate if self.model.measured else None)
+
+    def __repr__(self) -> str:
+        return str(self)

@@ -1,0 +1,86 @@
+"""Any law, or a whole population, as a finite mixture of normals."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from mismeasure.arrays import Floats
+from mismeasure.plan.parameters import atoms, size
+from mismeasure.plan.problem import LawPlan, MixturePlan, Problem, StudentTPlan
+
+NEGLIGIBLE = 1e-9  # a component's weight
+T_NODES = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Normals:
+    weights: Floats
+    means: Floats
+    variances: Floats
+
+    @staticmethod
+    def of_law(problem: Problem, state: Floats, law: LawPlan) -> Normals:
+        if isinstance(law, MixturePlan):
+            weights, means, variances = atoms(problem, state, law)
+        elif isinstance(law, StudentTPlan):
+            # The trapezoid rule in the log of the gamma weight, which converges geometrically.
+            half_df = problem.own_parameters(state)[law.df.start] / 2
+            nodes = np.linspace(*np.log(special.gammaincinv(half_df, [1e-8, 1 - 1e-8]) / half_df), T_NODES)
+            weights, means = special.softmax(half_df * (nodes - np.exp(nodes))), np.zeros(T_NODES)
+            variances = size(problem, state, law.scale) ** 2 * (1 - 1 / half_df) * np.exp(-nodes)
+        else:
+            weights, means, variances = np.ones(1), np.zeros(1), size(problem, state[None], law.scale) ** 2
+        kept = weights > NEGLIGIBLE
+        return Normals(weights[kept], means[kept], variances[kept])
+
+    @staticmethod
+    def of_points(points: Floats) -> Normals:
+        return Normals(np.full(len(points), 1 / len(points)), points, np.zeros(len(points)))
+
+    @property
+    def mean(self) -> float:
+        return float(self.weights @ self.means)
+
+    @property
+    def typical_sd(self) -> float:
+        """Of a component."""
+        return float(self.weights @ self.variances**-0.5) ** -1
+
+    def times(self, factor: float) -> Normals:
+        return Normals(self.weights, factor * self.means, factor**2 * self.variances)
+
+    def plus(self, other: Normals) -> Normals:
+        """The law of an independent sum."""
+        return Normals(
+            np.multiply.outer(self.weights, other.weights).ravel(),
+            np.add.outer(self.means, other.means).ravel(),
+            np.add.outer(self.variances, other.variances).ravel(),
+        )
+
+    def merged(self, width: float) -> Normals:
+        """Merge components that differ by little once smoothed over `width`, keeping their mean and variance."""
+        place = np.floor(self.means / width) * 1024 + np.floor(2 * np.log1p(self.variances / width**2))
+        group = np.unique(place, return_inverse=True)[1]
+        weights = np.bincount(group, self.weights)
+        means = np.bincount(group, self.weights * self.means) / weights
+        variances = np.bincount(group, self.weights * (self.variances + (self.means - means[group]) ** 2)) / weights
+        return Normals(weights, means, variances)
+
+    def density(self, at: Floats) -> Floats:
+        peaks = self.weights / np.sqrt(2 * np.pi * self.variances)
+        return np.exp(np.maximum(np.subtract.outer(at, self.means) ** 2 * (-0.5 / self.variances), -700)) @ peaks
+
+    def below(self, at: Floats) -> Floats:
+        return special.ndtr(np.subtract.outer(at, self.means) / np.sqrt(self.variances)) @ self.weights
+
+    def quantiles(self, levels: Floats) -> Floats:
+        reach = 9 * np.sqrt(self.variances)
+        low, high = np.full(len(levels), (self.means - reach).min()), np.full(len(levels), (self.means + reach).max())
+        for _ in range(40):
+            middle = (low + high) / 2
+            is_below = self.below(middle) < levels
+            low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
+        return (low + high) / 2
