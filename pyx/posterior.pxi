@@ -38,11 +38,12 @@ cdef class Posterior(RowPass):
         if self.system.held_by != <void*>self:
             self.hold_during(self)
 
-    cdef void hold_during(self, RowPass job) noexcept nogil:
-        """The same, where `job` calls `locate` and then `hold_block` on each block."""
+    cdef double hold_during(self, RowPass job) noexcept nogil:
+        """The same, where `job` calls `locate` and then `hold_block` on each block. Returns the job's own sum."""
         self.holding = True
         self.density = self.total(job, self.system.position, self.gradient)
         self.system.held_by = <void*>self
+        return self.system.rows.sums[1 + self.system.value_count]
 
     cdef void propose(self, const double* position) noexcept nogil:
         """Set `proposed_density` and `proposed_gradient`. Follow with `accept`, `reject` or another proposal."""
@@ -61,8 +62,8 @@ cdef class Posterior(RowPass):
         self.system.place(self.system.position)
 
     cdef double total(self, RowPass job, const double* position, double* gradient) noexcept nogil:
-        # The first sum is the density; the rest are its slopes in the values.
-        cdef double* sums = self.system.rows.run(job, 1 + self.system.value_count)
+        # The first sum is the density; then come its slopes in the values, and one that is the job's own.
+        cdef double* sums = self.system.rows.run(job, 2 + self.system.value_count)
         cdef ValueAndSlope term
         cdef int j, width = self.system.value_count
         for j in range(self.system.law_count):

@@ -42,7 +42,7 @@ cdef class System(Owner):
         self.laws, self.law_count = self.objects(self.law_list), len(self.law_list)
         self.equations = self.objects([self.build(plan, number) for number, plan in enumerate(problem.equations)])
         self.equation_count = len(problem.equations)
-        most_sums = max([self.value_count + 1] + [(<Law>law).statistics for law in self.law_list])
+        most_sums = max([self.value_count + 2] + [(<Law>law).statistics for law in self.law_list])
         self.rows = Rows(problem.rows, self.equation_count, most_sums, seed, threads, stop)
         self.stream = &self.rows.streams[self.rows.blocks]
         self.place(self.position)

@@ -18,6 +18,11 @@ cdef inline double from_bits(uint64_t bits) noexcept nogil:
     return x
 
 
+cdef inline double unbias(uint64_t bits) noexcept nogil:
+    """The low 12 bits less 1023, by way of the mantissa: AVX2 cannot convert 64-bit integers."""
+    return from_bits((bits << 52 >> 12) | 0x40B0000000000000ULL) - (4096 + 1023)
+
+
 cdef inline double cubic(double x, double c0, double c1, double c2, double c3) noexcept nogil:
     """Polynomials are built from these, in Estrin's order: Horner's would wait on one chain of products."""
     return (c0 + c1 * x) + (c2 + c3 * x) * (x * x)
@@ -26,8 +31,9 @@ cdef inline double cubic(double x, double c0, double c1, double c2, double c3) n
 cdef inline double exp(double x) noexcept nogil:
     """Saturates at exp(-700) and exp(700)."""
     x = min(max(x, -700.0), 700.0)
-    cdef double biased = <int>(x * M_LOG2E + 1023.5)  # the power of two, as the exponent field holds it
-    cdef double r = x - (biased - 1023) * M_LN2
+    # Adding 2^52 rounds to a whole number, which lands in the low bits: the power of two, biased as an exponent is.
+    cdef uint64_t bits = to_bits(x * M_LOG2E + (4503599627370496.0 + 1023))
+    cdef double r = x - unbias(bits) * M_LN2
     cdef double r4 = (r * r) * (r * r)
     cdef double series = cubic(
         r4,
@@ -36,8 +42,7 @@ cdef inline double exp(double x) noexcept nogil:
         cubic(r, 1 / 40320.0, 1 / 362880.0, 1 / 3628800.0, 1 / 39916800.0),
         1 / 479001600.0,
     )
-    # Adding 2^52 leaves a whole number in the low bits.
-    return series * from_bits(to_bits(biased + 4503599627370496.0) << 52)
+    return series * from_bits(bits << 52)
 
 
 cdef inline double log_near(double x, double excess) noexcept nogil:
@@ -45,7 +50,7 @@ cdef inline double log_near(double x, double excess) noexcept nogil:
     cdef uint64_t root_half = 0x3FE6A09E667F3BCDULL
     cdef uint64_t bits = to_bits(x) + (0x3FF0000000000000ULL - root_half)
     cdef double mantissa = from_bits((bits & 0x000FFFFFFFFFFFFFULL) + root_half)  # in [sqrt(1/2), sqrt(2))
-    cdef double power = 4096 * from_bits(((bits >> 52) << 40) | 0x3FF0000000000000ULL) - (4096 + 1023)
+    cdef double power = unbias(bits >> 52)
     # log(m) = 2 atanh((m - 1) / (m + 1))
     cdef double s = (excess if power == 0 else mantissa - 1) / (mantissa + 1)
     cdef double z = s * s

@@ -56,12 +56,14 @@ cdef class PosteriorMove(Move):
         self.posterior = posteriors[plan.variable]
 
 
-cdef void accept_rows(Block* block, const double* log_ratio, const double* proposal, double* x) noexcept nogil:
-    """Metropolis's rule for each row. NaN is a rejection."""
+cdef double accept_rows(Block* block, const double* log_ratio, const double* proposal, double* x) noexcept nogil:
+    """Metropolis's rule for each row. Returns how many it rejected, as it does any whose ratio is NaN."""
     cdef double log_u[BLOCK]
-    cdef double kept, proposed
+    cdef double kept, proposed, rejections = 0
     cdef int i
     fill_log_uniform(block.stream, log_u, block.size)
     for i in range(block.size):
         kept, proposed = x[i], proposal[i]
         x[i] = proposed if log_u[i] < log_ratio[i] else kept
+        rejections += 0.0 if log_u[i] < log_ratio[i] else 1.0
+    return rejections

@@ -3,10 +3,23 @@ cdef class DrawTrueValues(PosteriorMove):
 
     It proposes from the product of the messages. That is an exact draw where they are all exact; otherwise the ratio is
     each inexact equation's likelihood over its message.
+
+    Where nearly every proposal is accepted, the parameters hardly depend on the standardised values, and it can run as
+    rarely as its plan allows.
     """
 
+    cdef int rarest
+    cdef double rejection_rate
+
+    def __init__(self, plan, System system, posteriors):
+        PosteriorMove.__init__(self, plan, system, posteriors)
+        self.rarest, self.every, self.rejection_rate = plan.every, 1, 1
+
     cdef void step(self, Clock clock) noexcept nogil:
-        self.posterior.hold_during(self)
+        cdef double rejections = self.posterior.hold_during(self)
+        if warming(clock):
+            self.rejection_rate += 0.2 * (rejections / self.system.rows.count - self.rejection_rate)
+            self.every = self.rarest if self.rejection_rate < 0.03 else 1
 
     cdef void visit(self, Block* block) noexcept nogil:
         cdef Focus focus = self.system.focus(self.posterior.variable)
@@ -28,7 +41,7 @@ cdef class DrawTrueValues(PosteriorMove):
         if exact:
             copy(x, proposal, block.size)
         else:
-            accept_rows(block, log_ratio, proposal, x)
+            block.sums[1 + self.system.value_count] = accept_rows(block, log_ratio, proposal, x)
         self.posterior.hold_block(block, &reference)
 
 

@@ -1,3 +1,6 @@
+cdef double ACCEPTANCE = 0.9  # high, because a second step costs less than the rest of a wasted sweep
+
+
 cdef class Metric(Owner):
     """Axes along which the posterior has unit curvature, learned from the steps that the warm-up takes anyway.
 
@@ -73,8 +76,8 @@ cdef class Tuner:
         cdef Py_ssize_t last_update = clock.warmup * 4 // 5
         if clock.sweep == 0:
             self.window_start, self.window_end = 0, 6
-        cdef double gain = 2 / sqrt(8 + 4 * (clock.sweep - self.window_start))
-        self.longest_step = min(max(self.longest_step * exp(gain * (acceptance - 0.75)), 1e-8), self.ceiling)
+        cdef double gain = 3 / sqrt(8 + 4 * (clock.sweep - self.window_start))
+        self.longest_step = min(max(self.longest_step * exp(gain * (acceptance - ACCEPTANCE)), 1e-8), self.ceiling)
         if clock.sweep == self.window_end <= last_update:
             self.metric.update()
             self.window_start, self.window_end = clock.sweep, max(clock.sweep + 6, clock.sweep * 3 // 2)

@@ -10,9 +10,9 @@ from mismeasure.plan.layout import Layout, scale_prior
 from mismeasure.plan.parameters import MixtureSd, OwnParameter
 from mismeasure.plan.problem import LawPlan, MixturePlan, ScalePrior, StudentTPlan
 
-TRUNCATION = 12
-CONCENTRATION = ScalePrior("gamma", 2, 2)
-WIDTH = ScalePrior("log_normal", math.log(0.7), 0.7)  # of an atom, relative to the law's size
+TRUNCATION = 10
+CONCENTRATION = ScalePrior("gamma", 2, 4)
+WIDTH = ScalePrior("log_normal", 0, 0.6)  # of an atom, relative to the law's size
 EXCESS_DF = ScalePrior("gamma", 2, 0.1)
 THINNEST = 1e-3  # of the law's rough sd: without a floor, tied values would give an atom infinite density
 

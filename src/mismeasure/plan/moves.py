@@ -22,9 +22,10 @@ def assign_moves(plan: Plan) -> list[MovePlan]:
             moves.append(MovePlan("atoms", law=number, coordinate=coordinate))
     owners = {each.error_law: each.variable.number for each in plan.measured.values()}
     owners |= {problem.equations[each.structure].law: each.variable.number for each in plan.measured.values()}
+    held_undisturbed = len(variables) == 1 and not problem.has_hidden_states
     for variable in variables or [-1]:
         if variable >= 0:
-            moves.append(MovePlan("true_values", variable=variable))
+            moves.append(MovePlan("true_values", every=4 if held_undisturbed else 1, variable=variable))
         # A law of errors must move with its own variable in focus; the residual's can go with any.
         mixtures = tuple(
             number
@@ -51,6 +52,6 @@ def _anchors(problem: Problem) -> list[MovePlan]:
 
 def _jumps(problem: Problem, variables: range) -> list[MovePlan]:
     """Often where a law can give a true value several modes; rarely where they only guard the tails."""
-    if any(law.kind != "gaussian" for law in problem.laws):
-        return [MovePlan("jump", every=2, variable=variable) for variable in variables]
+    if problem.has_hidden_states:
+        return [MovePlan("jump", every=4, variable=variable) for variable in variables]
     return [MovePlan("jump", every=16, variable=variable) for variable in variables] if _anchors(problem) else []

@@ -101,6 +101,10 @@ class Problem:
     def dimension(self) -> int:
         return len(self.basis)
 
+    @property
+    def has_hidden_states(self) -> bool:
+        return any(law.kind != "gaussian" for law in self.laws)
+
     def values(self, states: Floats) -> Floats:
         return self.origin + states[..., : self.dimension] @ self.basis
 

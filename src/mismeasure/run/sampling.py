@@ -45,8 +45,8 @@ class Sample:
 
 def sample(plan: Plan, options: Options) -> Sample:
     most = _most_draws(plan, options)
-    flexible = any(law.kind != "gaussian" for law in plan.problem.laws)
-    warmup = (FLEXIBLE_WARMUP if flexible else WARMUP) if options.warmup is None else options.warmup
+    usual_warmup = FLEXIBLE_WARMUP if plan.problem.has_hidden_states else WARMUP
+    warmup = usual_warmup if options.warmup is None else options.warmup
     draws = options.draws or min(max(FIRST_DRAWS // options.chains, 250), most)
     shown = sys.stderr.isatty() or "ipykernel" in sys.modules if options.progress is None else options.progress
     delay = 0 if options.progress else PROGRESS_DELAY
