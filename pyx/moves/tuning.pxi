@@ -20,8 +20,18 @@ cdef class Metric(Owner):
         self.step_moments, self.change_moments = self.zeros(axes.size), self.zeros(axes.size)
         self.curvatures, self.workspace = self.zeros(self.size), self.zeros(axes.size + 3 * self.size)
 
-    cdef void move(self, double* position, const double* step) noexcept nogil:
-        add_combination(position, self.axes, self.size, step, self.size, self.size)
+    cdef void combine(self, const double* momentum, double* velocity) noexcept nogil:
+        fill(velocity, 0, self.size)
+        add_combination(velocity, self.axes, self.size, momentum, self.size, self.size)
+
+    cdef void reflect(self, double* momentum, int coordinate, double speed) noexcept nogil:
+        """Reverse one coordinate's speed, keeping the kinetic energy."""
+        cdef double length = 0
+        cdef int j
+        for j in range(self.size):
+            length += square(self.axes[j * self.size + coordinate])
+        for j in range(self.size):
+            momentum[j] -= 2 * speed / length * self.axes[j * self.size + coordinate]
 
     cdef void project(self, const double* gradient, double* out) noexcept nogil:
         fill(out, 0, self.size)

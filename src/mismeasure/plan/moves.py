@@ -22,6 +22,7 @@ def assign_moves(plan: Plan) -> list[MovePlan]:
             moves.append(MovePlan("atoms", law=number, coordinate=coordinate))
     owners = {each.error_law: each.variable.number for each in plan.measured.values()}
     owners |= {problem.equations[each.structure].law: each.variable.number for each in plan.measured.values()}
+    log_knees = plan.laplace.centre[: len(problem.scale_priors)]
     held_undisturbed = len(variables) == 1 and not problem.has_hidden_states
     for variable in variables or [-1]:
         if variable >= 0:
@@ -34,7 +35,7 @@ def assign_moves(plan: Plan) -> list[MovePlan]:
         )
         if mixtures:
             moves.append(MovePlan("sticks", variable=variable, laws=mixtures, lifts=plan.laplace.lifts))
-        moves.append(MovePlan("hamiltonian", variable=variable, axes=plan.laplace.axes))
+        moves.append(MovePlan("hamiltonian", variable=variable, axes=plan.laplace.axes, log_knees=log_knees))
     return moves
 
 

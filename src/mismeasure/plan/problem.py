@@ -132,3 +132,4 @@ class MovePlan:
     prior: ScalePrior | None = None
     lifts: Floats | None = None
     axes: Floats | None = None
+    log_knees: Floats | None = None
