@@ -1,0 +1,71 @@
+"""The engine's density against SciPy's, and its gradient against differences."""
+
+import numpy as np
+import pytest
+from joint import Draws, chain_at, plan_of, simulate
+from scipy import special, stats
+from small_models import MODELS, small_plan, small_table
+
+import mismeasure as mm
+from mismeasure.plan.moves import assign_moves
+from mismeasure.run.engine import engine
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_gradient(model):
+    plan = small_plan(model)
+    draws, size = simulate(plan, np.random.default_rng(1), 3), plan.problem.dimension
+    for replicate in range(3):
+        chain = chain_at(draws, replicate, assign_moves(plan))
+        engine.advance([chain], 0, np.empty((1, 1, plan.state_size)), 1)
+        position = draws.states[replicate, :size] + 0.05
+        for variable in range(len(plan.measured)) or [-1]:
+            values = [[chain.log_density(variable, position + s * step)[0] for s in (1, -1)] for step in 1e-5 * np.eye(size)]
+            differences = np.array(values) @ [1, -1] / 2e-5
+            np.testing.assert_allclose(chain.log_density(variable, position)[1], differences, rtol=1e-5, atol=1e-4)
+
+
+def log_likelihood_change(model, table, start, end):
+    """The engine's, and the plan; the prior is taken off for coefficients, and scales must not move."""
+    plan = plan_of(model, table)
+    draws = Draws(plan, start(plan)[None], np.zeros((1, 0, plan.problem.rows)), [plan.problem.equations[0].outcome[None]])
+    chain, positions = chain_at(draws, 0, []), [start(plan), end(plan)]
+    densities = [chain.log_density(-1, position)[0] + position @ position / 2 for position in positions]
+    return densities[1] - densities[0], [Draws(plan, each[None], draws.true_values, draws.outcomes) for each in positions]
+
+
+@pytest.mark.parametrize("dispersion", [1e-4, 0.3, 20])
+@pytest.mark.parametrize(
+    ("response", "family", "link"),
+    [("count", "binomial", link) for link in ("logit", "probit", "cloglog")]
+    + [("count", "poisson", None), ("y", "gamma", None)],
+)
+def test_families_match_scipy(response, family, link, dispersion):
+    model = mm.Model(
+        f"{response} ~ z",
+        family=family,
+        link=link,
+        trials="trials" if family == "binomial" else None,
+        dispersion=True,
+        priors={f"dispersion({response})": mm.priors.Fixed(dispersion)},
+    )
+    change, ends = log_likelihood_change(model, small_table(), lambda _: np.zeros(2), lambda _: np.array([0.2, -0.3]))
+    expected = [next(each.log_likelihoods()).sum() for each in ends]
+    assert change == pytest.approx(expected[1] - expected[0], rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("link", "log_p", "log_q"),
+    [
+        ("logit", special.log_expit, lambda eta: special.log_expit(-eta)),
+        ("probit", stats.norm.logcdf, stats.norm.logsf),
+        ("cloglog", lambda eta: np.log(-np.expm1(-np.exp(eta))), lambda eta: -np.exp(eta)),
+    ],
+)
+@pytest.mark.parametrize("reach", [0.1, 3, 40])
+def test_links_hold_in_the_far_tails(link, log_p, log_q, reach):
+    table, model = small_table(), mm.Model("event ~ z", family="bernoulli", link=link)
+    change, ends = log_likelihood_change(model, table, lambda _: np.zeros(2), lambda _: np.array([-reach, reach]) / 2.5)
+    etas = [each.predictor(each.plan.problem.equations[0]) for each in ends]
+    expected = [np.where(table["event"], log_p(eta), log_q(eta)).sum() for eta in etas]
+    assert change == pytest.approx(expected[1] - expected[0], rel=1e-11)

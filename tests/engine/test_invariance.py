@@ -1,0 +1,65 @@
+"""Joint-distribution tests: every move, alone and in the whole sweep, leaves the posterior invariant."""
+
+from dataclasses import replace
+
+import pytest
+from joint import drift
+from small_models import MODELS, small_plan
+
+from mismeasure.plan.moves import assign_moves
+
+REPLICATES = 3_000
+LIMIT = 4.5  # standard errors; the thousand or so statistics pass together with probability 0.99
+
+ALONE = [
+    ("jump", "linear, all DP"),
+    ("jump", "Student t"),
+    ("jump", "Poisson"),
+    ("jump", "log link"),
+    ("swap_atoms", "linear, all DP"),
+    ("tail_weight", "Student t"),
+    ("atoms", "linear, all DP"),
+    ("atoms", "rounded"),
+    ("true_values", "logit"),
+    ("true_values", "gamma"),
+    ("true_values", "log link"),
+    ("sticks", "linear, all DP"),
+    ("sticks", "finite mixtures"),
+    ("sticks", "DP errors, intercept"),
+    ("sticks", "DP errors, no intercept"),
+    ("sticks", "DP residual, no intercept"),
+    ("hamiltonian", "linear"),
+    ("hamiltonian", "overdispersed Poisson"),
+]
+
+
+def assert_invariant(plan, moves, replicates, sweeps, problem=None):
+    errors, moved = drift(plan, [replace(move, every=1) for move in moves], replicates, sweeps, problem)
+    assert moved > 0.5
+    assert not {name: round(error, 1) for name, error in errors.items() if not abs(error) < LIMIT}
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_whole_sweep(model, effort):
+    plan = small_plan(model)
+    assert_invariant(plan, assign_moves(plan), REPLICATES * effort, sweeps=8)
+
+
+@pytest.mark.parametrize(("kind", "model"), ALONE)
+def test_move_alone(kind, model, effort):
+    """But for the hidden states, which every move either needs or leaves stale."""
+    plan = small_plan(model)
+    moves = [move for move in assign_moves(plan) if move.kind in (kind, "hidden", "anchors")]
+    assert_invariant(plan, moves, REPLICATES * effort, sweeps=20)
+
+
+def test_every_kind_of_move_is_tested_alone():
+    used = {move.kind for model in MODELS for move in assign_moves(small_plan(model))}
+    assert used - {kind for kind, _ in ALONE} == {"hidden", "anchors"}
+
+
+def test_a_sampler_of_a_slightly_different_posterior_fails():
+    plan = small_plan("linear, all DP")
+    laws = [replace(law, location_sd=1.15 * law.location_sd) for law in plan.problem.laws]
+    with pytest.raises(AssertionError, match="state"):
+        assert_invariant(plan, assign_moves(plan), REPLICATES, 8, replace(plan.problem, laws=tuple(laws)))

@@ -1,0 +1,196 @@
+"""Exact draws of (parameters, true values, data) from the model that a problem states, written apart from the engine.
+
+A move that leaves the posterior invariant turns such a draw into another with the same distribution. The draws are
+independent, so the mean change in any statistic has a plain standard error.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scenarios import INVERSE_LINKS
+from scipy import stats
+
+from mismeasure.bind.binding import bind
+from mismeasure.describe.defaults import resolve
+from mismeasure.plan.planning import make_plan
+from mismeasure.run.engine import engine
+
+
+def plan_of(model, data):
+    return make_plan(resolve(model), bind(resolve(model), data))
+
+
+def draw_log_scale(prior, rng, size):
+    a, b = prior.a, prior.b
+    quantity = {
+        "fixed": lambda: np.full(size, a),
+        "normal": lambda: stats.truncnorm.rvs(-a / b, np.inf, a, b, size=size, random_state=rng),
+        "half_t": lambda: b * np.abs(rng.standard_t(a, size)),
+        "exponential": lambda: rng.exponential(1 / a, size),
+        "gamma": lambda: rng.gamma(a, 1 / b, size),
+        "log_normal": lambda: rng.lognormal(a, b, size),
+    }[prior.kind]()
+    return np.log(quantity) / prior.power + prior.log_unit
+
+
+def draw_states(plan, rng, count):
+    problem, states = plan.problem, rng.normal(size=(count, plan.state_size))
+    for j, prior in enumerate(problem.scale_priors):
+        states[:, j] = draw_log_scale(prior, rng, count)
+    own = problem.own_parameters(states)
+    for law in problem.laws:
+        if law.kind == "student_t":
+            own[:, law.df] = 2 + np.exp(draw_log_scale(law.excess_prior, rng, (count, 1)))
+        if law.kind == "mixture":
+            own[:, law.log_concentration] = draw_log_scale(law.concentration_prior, rng, (count, 1))
+            own[:, law.locations] *= law.location_sd
+            own[:, law.log_widths] = draw_log_scale(law.width_prior, rng, (count, law.atoms))
+            if law.is_process:  # 1 - Beta(1, a) is U^(1 / a)
+                log_rest = np.log(rng.random((count, law.atoms - 1))) / np.exp(own[:, law.log_concentration])
+                log_left = np.pad(log_rest.cumsum(1), ((0, 0), (1, 0)))
+                own[:, law.log_weights] = log_left + np.pad(np.log(-np.expm1(log_rest)), ((0, 0), (0, 1)))
+            else:
+                own[:, law.log_weights] = np.log(rng.dirichlet(np.ones(law.atoms), count))
+    return states
+
+
+def mixture_parts(law, own, size):
+    weights, locations = np.exp(own[:, law.log_weights]), own[:, law.locations]
+    means = size * (locations - (weights * locations).sum(1, keepdims=True))
+    return weights, means, np.sqrt(law.floor + (size * np.exp(own[:, law.log_widths])) ** 2)
+
+
+def draw_noise(law, own, size, rng, shape):
+    if law.kind == "student_t":
+        df = own[:, law.df]
+        return size * np.sqrt(1 - 2 / df) * rng.standard_t(df, shape)
+    if law.kind == "mixture":
+        weights, means, sds = mixture_parts(law, own, size)
+        labels = (rng.random((*shape, 1)) > weights.cumsum(1)[:, None, :-1]).sum(2)
+        return rng.normal(np.take_along_axis(means, labels, 1), np.take_along_axis(sds, labels, 1))
+    return size * rng.normal(size=shape)
+
+
+def noise_log_density(law, own, size, residuals):
+    if law.kind == "student_t":
+        df = own[:, law.df]
+        return stats.t.logpdf(residuals, df, scale=size * np.sqrt(1 - 2 / df))
+    if law.kind == "mixture":
+        _, means, sds = mixture_parts(law, own, size)
+        terms = own[:, None, law.log_weights] + stats.norm.logpdf(residuals[..., None], means[:, None], sds[:, None])
+        return np.logaddexp.reduce(terms, 2)
+    return stats.norm.logpdf(residuals, scale=size)
+
+
+def response_law(equation, eta, dispersion):
+    if equation.link != "log":
+        p, trials = np.clip(INVERSE_LINKS[equation.link](eta), 1e-15, 1 - 1e-15), equation.trials.astype(int)
+        if equation.family == "binomial":
+            return stats.binom(trials, p)
+        return stats.betabinom(trials, p / dispersion, (1 - p) / dispersion)
+    mean = np.exp(eta)
+    if equation.family == "poisson":
+        return stats.poisson(mean)
+    if equation.family == "negative_binomial":
+        return stats.nbinom(1 / dispersion, 1 / (1 + dispersion * mean))
+    return stats.gamma(1 / dispersion, scale=mean * dispersion)
+
+
+@dataclass
+class Draws:
+    """By replicate."""
+
+    plan: object
+    states: np.ndarray
+    true_values: np.ndarray
+    outcomes: list
+
+    def predictor(self, equation):
+        constant, coefficients, slopes = equation.split(self.plan.problem.values(self.states))
+        eta = constant[:, None] + coefficients @ equation.columns + (0 if equation.offset is None else equation.offset)
+        for slope, variable in zip(slopes.T, equation.variables, strict=True):
+            eta = eta + slope[:, None] * self.true_values[:, variable]
+        return eta
+
+    def size(self, equation):
+        return np.exp(self.plan.problem.values(self.states)[:, [equation.scale]])
+
+    def law(self, equation):
+        problem = self.plan.problem
+        return problem.laws[equation.law], problem.own_parameters(self.states), self.size(equation)
+
+    def log_likelihoods(self):
+        """Of each equation, by replicate and row."""
+        for equation, outcome in zip(self.plan.problem.equations, self.outcomes, strict=True):
+            eta = self.predictor(equation)
+            if equation.law < 0:
+                law = response_law(equation, eta, self.size(equation) ** 2)
+                yield law.logpdf(outcome) if equation.family == "gamma" else law.logpmf(outcome)
+            else:
+                residuals = (outcome - (np.exp(eta) if equation.link == "log" else eta)) * np.sqrt(equation.weight)
+                yield noise_log_density(*self.law(equation), residuals) * (equation.weight > 0)
+
+    def statistics(self):
+        """Bounded, so that their means are nearly normal."""
+        problem, columns = self.plan.problem, {}
+        for j, entry in enumerate(self.states.T):
+            columns |= {f"state {j}": entry, f"state {j} squared": entry**2}
+        for parameter in self.plan.parameters:
+            columns[parameter.name] = parameter.read(problem, self.states)
+        for j, values in enumerate(self.true_values.transpose(1, 0, 2)):
+            columns |= {f"true {j}": values.mean(1), f"true {j} squared": (values**2).mean(1)}
+        for j, terms in enumerate(self.log_likelihoods()):
+            columns[f"likelihood {j}"] = np.tanh(terms / 4).mean(1)
+        return {name: np.tanh(column / 3) for name, column in columns.items()}
+
+
+def simulate(plan, rng, count):
+    problem = plan.problem
+    draws = Draws(plan, draw_states(plan, rng, count), np.zeros((count, len(plan.measured), problem.rows)), [])
+    structural = [each.structure for each in plan.measured.values()]
+    for variable, number in enumerate(structural):
+        equation = problem.equations[number]
+        noise = draw_noise(*draws.law(equation), rng, (count, problem.rows))
+        draws.true_values[:, variable] = draws.predictor(equation) + noise
+    for number, equation in enumerate(problem.equations):
+        eta = draws.predictor(equation)
+        if number in structural:
+            outcome = np.zeros_like(eta)
+        elif equation.law < 0:
+            outcome = response_law(equation, eta, draws.size(equation) ** 2).rvs(eta.shape, random_state=rng)
+        else:
+            noise = draw_noise(*draws.law(equation), rng, eta.shape) / np.sqrt(np.maximum(equation.weight, 1e-300))
+            if len(equation.outcome) < problem.rows:  # its last row stands for all the differences that are left
+                seen = sum((each.weight > 0).sum() for each in problem.equations if each.law == equation.law)
+                left = problem.laws[equation.law].count - seen + 1
+                noise[:, -1] = draws.size(equation)[:, 0] * np.sqrt(rng.chisquare(left, count))
+            outcome = np.where(equation.weight > 0, (np.exp(eta) if equation.link == "log" else eta) + noise, 0)
+        draws.outcomes.append(np.ascontiguousarray(outcome, dtype=float))
+    return draws
+
+
+def chain_at(draws, replicate, moves, problem=None):
+    """A chain that updates that replicate in place."""
+    problem = problem or draws.plan.problem
+    equations = [replace(e, outcome=y[replicate]) for e, y in zip(problem.equations, draws.outcomes, strict=True)]
+    return engine.Chain(
+        replace(problem, equations=tuple(equations)),
+        moves,
+        draws.states[replicate],
+        draws.true_values[replicate],
+        np.random.SeedSequence(replicate),
+        1,
+        np.zeros(1, np.intc),
+    )
+
+
+def drift(plan, moves, replicates, sweeps, problem=None):
+    """By statistic, the mean change over the sweeps in standard errors; and the share of replicates that changed."""
+    draws = simulate(plan, np.random.default_rng(0), replicates)
+    before, record = draws.statistics(), np.empty((1, sweeps, plan.state_size))
+    for replicate in range(replicates):
+        engine.advance([chain_at(draws, replicate, moves, problem)], 0, record, 1)
+    changes = {name: after - before[name] for name, after in draws.statistics().items()}
+    changes = {name: change for name, change in changes.items() if not (np.abs(change) < 1e-9).all()}
+    moved = np.mean(np.any([np.abs(change) > 1e-9 for change in changes.values()], axis=0))
+    return {name: change.mean() / change.std() * np.sqrt(replicates) for name, change in changes.items()}, moved
