@@ -1,0 +1,86 @@
+"""Default settings recover the truth where the naive fit, or a model with a rigid part, does not."""
+
+import numpy as np
+import pytest
+from checks import assert_recovers
+from scenarios import SLOPE, default_model, noise, study
+from scipy import special, stats
+
+import mismeasure as mm
+
+FAMILIES = [
+    ("gaussian", "identity"),
+    ("gaussian", "log"),
+    ("bernoulli", "logit"),
+    ("binomial", "probit"),
+    ("binomial", "cloglog"),
+    ("poisson", "log"),
+    ("negative_binomial", "log"),
+    ("gamma", "log"),
+]
+
+
+@pytest.mark.parametrize(("family", "link"), FAMILIES)
+def test_a_covariate_that_only_correlates_with_x_gets_zero(family, link):
+    rows = 8_000 if family == "bernoulli" else 1_500
+    fit = default_model(family, link).fit(study(0, rows, family, link, error_sd=1), seed=1)
+    assert_recovers(fit, x=SLOPE, z=0)
+    naive = fit.naive().draws["z"]
+    assert naive.mean() > 3.5 * fit.draws["z"].std()
+
+
+@pytest.mark.parametrize(
+    ("family", "trouble", "options"),
+    [
+        ("gaussian", {"residual": "skewed"}, {}),
+        ("gaussian", {"residual": "skewed"}, {"latent": {"x": mm.Latent(mm.DP())}}),
+        ("poisson", {"extra_sd": 0.7}, {}),
+        ("binomial", {"extra_sd": 0.5}, {}),
+        ("gaussian", {"shift": 0.8}, {}),
+        ("poisson", {"shift": 0.8}, {}),
+        ("gaussian", {"grid": 1.0}, {}),
+        ("poisson", {"grid": 1.0}, {}),
+    ],
+    ids=str,
+)
+def test_the_slope_survives(family, trouble, options):
+    fit = default_model(family, **options).fit(study(0, 2_000, family, **trouble), seed=1)
+    assert_recovers(fit, x=SLOPE, z=0)
+    assert fit.draws["x"].std() < 0.06 * SLOPE
+
+
+def test_without_its_dispersion_the_poisson_slope_is_far_out():
+    normal = {"measured": {"x": mm.Replicates("w1", "w2", error=mm.Gaussian())}, "latent": {"x": mm.Latent(mm.Gaussian())}}
+    fit = default_model("poisson", dispersion=False, **normal).fit(study(0, 2_000, "poisson", extra_sd=0.7), seed=1)
+    assert fit.draws["x"].mean() > 1.5 * SLOPE
+
+
+def test_two_peaked_errors_give_true_values_nearly_as_good_as_known_parameters():
+    rng, rows, error_sd = np.random.default_rng(0), 3_000, np.sqrt(0.28)
+    x = rng.normal(size=rows)
+    w1, w2 = x + error_sd * noise("two_peaked", rng, (2, rows))
+    y = rng.random(rows) < special.expit(0.9 * x)
+    fit = mm.Model("y ~ x", family="bernoulli", measured={"x": mm.Replicates("w1", "w2")}).fit(
+        {"y": y, "w1": w1, "w2": w2}, seed=1
+    )
+    grid = np.linspace(-5, 5, 501)[:, None]
+    weights = stats.norm.pdf(grid) * special.expit((2 * y - 1) * 0.9 * grid)
+    for w in (w1, w2):
+        weights *= 0.6 * stats.norm.pdf(w - grid, -0.4, 0.2) + 0.4 * stats.norm.pdf(w - grid, 0.6, 0.2)
+    oracle = (weights * grid).sum(0) / weights.sum(0)
+    found = fit.true_values("x")
+    ratio = np.mean((found["mean"] - x) ** 2) / np.mean((oracle - x) ** 2)
+    coverage = np.mean((found["lower"] < x) & (x < found["upper"]))
+    print(f"squared error {ratio:.3f} times the oracle's, coverage {coverage:.3f}")
+    assert ratio < 1.1
+    assert abs(coverage - 0.95) < 3 * np.sqrt(0.95 * 0.05 / rows)
+
+
+def test_two_measured_covariates():
+    rng, rows = np.random.default_rng(0), 2_000
+    a = rng.normal(size=rows)
+    b = 0.6 * a + 0.8 * rng.normal(size=rows)
+    data = {f"a{j}": a + rng.normal(size=rows) for j in range(2)} | {f"b{j}": b + rng.normal(size=rows) for j in range(3)}
+    measured = {"a": mm.Replicates("a0", "a1"), "b": mm.Replicates("b0", "b1", "b2")}
+    fit = mm.Model("y ~ a + b", measured=measured).fit(data | {"y": a + rng.normal(size=rows)}, seed=1)
+    assert_recovers(fit, a=1, b=0, **{"b ~ a": 0.6, "sd(b)": 0.8, "error_sd(a)": 1})
