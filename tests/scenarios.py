@@ -35,7 +35,17 @@ def respond(family, link, eta, rng, residual="normal", extra_sd=0.0):
 
 
 def study(
-    seed, n, family="gaussian", link=None, *, true="normal", error="normal", error_sd=0.8, shift=0, grid=None, **response
+    seed,
+    n,
+    family="gaussian",
+    link=None,
+    *,
+    true="normal",
+    error="normal",
+    error_sd=0.8,
+    shift=0,
+    grid=None,
+    **response,
 ):
     rng = np.random.default_rng(seed)
     z = rng.normal(size=n)

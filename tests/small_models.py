@@ -55,7 +55,10 @@ MODELS = {
     "DP errors, logit, no intercept": lambda: build("event ~ 0 + x + z", SHARP, family="bernoulli", shift=False, sd=2),
     "DP residual, no intercept": lambda: build("y ~ 0 + z", residual=SHARP),
     "finite mixtures": lambda: build(
-        "y ~ x", mm.Mixture(2, scale=priors.Exponential(2)), mm.Mixture(3), residual=mm.Mixture(2, scale=priors.Fixed(1))
+        "y ~ x",
+        mm.Mixture(2, scale=priors.Exponential(2)),
+        mm.Mixture(3),
+        residual=mm.Mixture(2, scale=priors.Fixed(1)),
     ),
     "rounded": lambda: build("y ~ x", DP, mm.DP(0.7, 3), ("r0", "r1"), residual=NORMAL),
     "Student t": lambda: build("y ~ x", T, mm.StudentT(3), residual=T, extra={"sd(y)": priors.Fixed(0.5)}),

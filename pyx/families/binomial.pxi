@@ -43,11 +43,11 @@ cdef void cloglog(const double* eta, int size, Chances* out) noexcept nogil:
     cdef double hazard, q, p_by_hazard
     cdef int i
     for i in range(size):
-        out.log_q[i] = -exp(eta[i])
+        out.log_q[i] = -exp(min(eta[i], 300.0))
     for i in range(size):
         hazard, q = -out.log_q[i], exp(out.log_q[i])
         p_by_hazard = (1 - q) / hazard if hazard > 1e-3 else cubic(hazard, 1.0, -1 / 2.0, 1 / 6.0, -1 / 24.0)
-        out.log_p[i] = eta[i] + log(p_by_hazard)
+        out.log_p[i] = min(eta[i], 300.0) + log(p_by_hazard)
         out.p_slope[i] = q / p_by_hazard
         out.q_slope[i] = -hazard
 

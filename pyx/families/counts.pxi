@@ -27,10 +27,11 @@ cdef class NegativeBinomial(Poisson):
         cdef double shape = 1 / data.dispersion, excess, growth, share, total = 0
         cdef int i
         for i in range(data.size):
-            out[i] = data.dispersion * exp(eta[i])
+            out[i] = data.dispersion * exp(min(eta[i], 300.0))
         for i in range(data.size):
             excess = out[i]
-            growth, share = log1p(excess), (data.y[i] + shape) * excess / (1 + excess)
+            growth = log1p(excess) + max(eta[i] - 300, 0.0)  # or the likelihood would rise again where exp saturates
+            share = (data.y[i] + shape) * excess / (1 + excess)
             out[i] = data.y[i] * eta[i] - (data.y[i] + shape) * growth
             score[i] = data.y[i] - share
             total += shape * growth - share

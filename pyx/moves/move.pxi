@@ -30,7 +30,8 @@ cdef class LawMove(Move):
     def __init__(self, plan, System system, posteriors):
         Move.__init__(self, plan, system, posteriors)
         equations = system.equations_under(plan.law)
-        self.law, self.equations, self.equation_count = system.law_list[plan.law], self.objects(equations), len(equations)
+        self.law = system.law_list[plan.law]
+        self.equations, self.equation_count = self.objects(equations), len(equations)
 
     cdef void visit(self, Block* block) noexcept nogil:
         cdef Focus no_focus = self.system.focus(-1)

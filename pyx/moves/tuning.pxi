@@ -49,7 +49,7 @@ cdef class Metric(Owner):
             add_multiple(self.change_moments + j * self.size, weight * change[j], change, self.size)
 
     cdef void update(self) noexcept nogil:
-        """With L L' the steps' moments, and V C^2 V' the changes' moments times L on each side, 1 / H = L V / C V' L'."""
+        """If the steps' moments are L L', and L' (the changes' moments) L is V C^2 V', then 1 / H = L V / C V' L'."""
         cdef int j, size = self.size
         # As if a few steps had found the present axes right, which keeps them where nothing was seen.
         cdef double ridge = (0.5 + 0.05 * self.steps) / (2 * size)

@@ -1,6 +1,8 @@
-"""Array types for annotations."""
+"""Array types for annotations. They name the dtype for readers: NumPy's stubs lose track of it too often to check."""
 
-import numpy as np
+from typing import Any
+
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+Floats = NDArray[Any]  # float64
+Integers = NDArray[Any]

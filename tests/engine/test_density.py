@@ -20,7 +20,9 @@ def test_gradient(model):
         engine.advance([chain], 0, np.empty((1, 1, plan.state_size)), 1)
         position = draws.states[replicate, :size] + 0.05
         for variable in range(len(plan.measured)) or [-1]:
-            values = [[chain.log_density(variable, position + s * step)[0] for s in (1, -1)] for step in 1e-5 * np.eye(size)]
+            values = [
+                [chain.log_density(variable, position + s * step)[0] for s in (1, -1)] for step in 1e-5 * np.eye(size)
+            ]
             differences = np.array(values) @ [1, -1] / 2e-5
             np.testing.assert_allclose(chain.log_density(variable, position)[1], differences, rtol=1e-5, atol=1e-4)
 
@@ -28,10 +30,14 @@ def test_gradient(model):
 def log_likelihood_change(model, table, start, end):
     """The engine's, and the plan; the prior is taken off for coefficients, and scales must not move."""
     plan = plan_of(model, table)
-    draws = Draws(plan, start(plan)[None], np.zeros((1, 0, plan.problem.rows)), [plan.problem.equations[0].outcome[None]])
+    draws = Draws(
+        plan, start(plan)[None], np.zeros((1, 0, plan.problem.rows)), [plan.problem.equations[0].outcome[None]]
+    )
     chain, positions = chain_at(draws, 0, []), [start(plan), end(plan)]
     densities = [chain.log_density(-1, position)[0] + position @ position / 2 for position in positions]
-    return densities[1] - densities[0], [Draws(plan, each[None], draws.true_values, draws.outcomes) for each in positions]
+    return densities[1] - densities[0], [
+        Draws(plan, each[None], draws.true_values, draws.outcomes) for each in positions
+    ]
 
 
 @pytest.mark.parametrize("dispersion", [1e-4, 0.3, 20])
@@ -69,3 +75,15 @@ def test_links_hold_in_the_far_tails(link, log_p, log_q, reach):
     etas = [each.predictor(each.plan.problem.equations[0]) for each in ends]
     expected = [np.where(table["event"], log_p(eta), log_q(eta)).sum() for eta in etas]
     assert change == pytest.approx(expected[1] - expected[0], rel=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("response", "family", "link"),
+    [("count", "negative_binomial", "log"), ("event", "bernoulli", "cloglog"), ("y", "gamma", "log")],
+)
+def test_the_likelihood_stays_low_where_exp_saturates(response, family, link):
+    priors = {} if family == "bernoulli" else {f"dispersion({response})": mm.priors.Fixed(1)}
+    table = small_table() | {"event": np.ones(11)}
+    model = mm.Model(f"{response} ~ 1", family=family, link=link, priors=priors)
+    change, _ = log_likelihood_change(model, table, lambda _: np.zeros(1), lambda _: np.array([1e4]))
+    assert change < 1

@@ -50,7 +50,10 @@ def test_the_slope_survives(family, trouble, options):
 
 
 def test_without_its_dispersion_the_poisson_slope_is_far_out():
-    normal = {"measured": {"x": mm.Replicates("w1", "w2", error=mm.Gaussian())}, "latent": {"x": mm.Latent(mm.Gaussian())}}
+    normal = {
+        "measured": {"x": mm.Replicates("w1", "w2", error=mm.Gaussian())},
+        "latent": {"x": mm.Latent(mm.Gaussian())},
+    }
     fit = default_model("poisson", dispersion=False, **normal).fit(study(0, 2_000, "poisson", extra_sd=0.7), seed=1)
     assert fit.draws["x"].mean() > 1.5 * SLOPE
 
@@ -80,7 +83,9 @@ def test_two_measured_covariates():
     rng, rows = np.random.default_rng(0), 2_000
     a = rng.normal(size=rows)
     b = 0.6 * a + 0.8 * rng.normal(size=rows)
-    data = {f"a{j}": a + rng.normal(size=rows) for j in range(2)} | {f"b{j}": b + rng.normal(size=rows) for j in range(3)}
+    data = {f"a{j}": a + rng.normal(size=rows) for j in range(2)} | {
+        f"b{j}": b + rng.normal(size=rows) for j in range(3)
+    }
     measured = {"a": mm.Replicates("a0", "a1"), "b": mm.Replicates("b0", "b1", "b2")}
     fit = mm.Model("y ~ a + b", measured=measured).fit(data | {"y": a + rng.normal(size=rows)}, seed=1)
     assert_recovers(fit, a=1, b=0, **{"b ~ a": 0.6, "sd(b)": 0.8, "error_sd(a)": 1})

@@ -57,7 +57,9 @@ def test_logistic_regression_with_gaps_and_a_shift_matches_quadrature(error):
     log_density = stats.norm.logpdf(slope) + stats.norm.logpdf(shift, 0, 0.5) - sd
     means = []
     for y, w1, w2 in zip(data["y"], data["w1"], data["w2"], strict=True):
-        readings = np.nan_to_num(stats.norm.pdf(w1, x, sd), nan=1) * np.nan_to_num(stats.norm.pdf(w2, x + shift, sd), nan=1)
+        readings = np.nan_to_num(stats.norm.pdf(w1, x, sd), nan=1) * np.nan_to_num(
+            stats.norm.pdf(w2, x + shift, sd), nan=1
+        )
         joint = special.expit((2 * y - 1) * (0.1 + slope * x)) * (stats.norm.pdf(x, 0.1) * readings)
         log_density = log_density + np.log(joint.sum(3, keepdims=True))
         means.append((joint * x).sum(3, keepdims=True) / joint.sum(3, keepdims=True))

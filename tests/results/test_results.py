@@ -2,7 +2,7 @@ import arviz_stats.base
 import numpy as np
 import pandas as pd
 import pytest
-from scenarios import default_model, study
+from scenarios import default_model, noise, study
 from scipy import stats
 
 import mismeasure as mm
@@ -21,12 +21,14 @@ def data():
 
 @pytest.fixture(scope="module")
 def fit(data):
-    return mm.Model("y ~ x + center(z) + g", measured={"x": mm.Replicates("w1", "w2")}).fit(data, seed=1, missing="drop")
+    return mm.Model("y ~ x + center(z) + g", measured={"x": mm.Replicates("w1", "w2")}).fit(
+        data, seed=1, missing="drop"
+    )
 
 
 def test_summary(fit):
     summary = fit.summary(prob=0.8)
-    assert list(summary.columns) == "mean sd median lower upper mcse ess_bulk ess_tail r_hat".split()
+    assert list(summary.columns) == ["mean", "sd", "median", "lower", "upper", "mcse", "ess_bulk", "ess_tail", "r_hat"]
     terms = ["Intercept", "center(z)", "g[T.b]"]
     assert list(summary.index) == [
         *["Intercept", "x", *terms[1:], "sd(y)"],
@@ -104,16 +106,16 @@ def test_a_student_t_density():
 
 
 def test_a_two_peaked_error_density_is_found_and_centred():
-    fit = default_model("bernoulli").fit(study(0, 800, "bernoulli", error="two_peaked", error_sd=0.28**0.5), seed=1)
-    found = fit.density("x", of="error")
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=400)
+    readings = {f"w{j}": x + 0.28**0.5 * noise("two_peaked", rng, 400) for j in range(4)}
+    model = mm.Model("y ~ x", family="bernoulli", measured={"x": mm.Replicates(*readings)})
+    found = model.fit(readings | {"y": x + rng.logistic(size=400) > 0}, seed=1).density("x", of="error")
     truth = 0.6 * stats.norm.pdf(found["x"], -0.4, 0.2) + 0.4 * stats.norm.pdf(found["x"], 0.6, 0.2)
-    mirrored = np.interp(-found["x"], found["x"], truth, 0, 0)
     step = found["x"].diff().mean()
     assert found["mean"].sum() * step == pytest.approx(1, abs=0.01)
     assert abs((found["x"] * found["mean"]).sum() * step) < 0.01
-    # Two replicates say little of which way the errors lean, so either image may hold some of the posterior.
-    assert np.abs(found["mean"] - (truth + mirrored) / 2).sum() * step < np.abs(truth - mirrored).sum() * step / 2 + 0.2
-    assert found["mean"].max() > 1.5 * np.interp(0, found["x"], found["mean"])
+    assert np.abs(found["mean"] - truth).sum() * step < 0.15
 
 
 @pytest.mark.parametrize(

@@ -85,7 +85,9 @@ def _run(factor: Factor, table: Table, memory: Memory) -> Any:
     if factor.function != "C":
         kinds = "iu" if set(factor.name) & set("&|~") else "iub"
         columns |= {name: column.astype(float) for name, column in columns.items() if column.dtype.kind in kinds}
-    context = LayeredMapping(LayeredMapping(columns, name="data"), {"C": partial(_categorical_factor, memory)}, FUNCTIONS)
+    context = LayeredMapping(
+        LayeredMapping(columns, name="data"), {"C": partial(_categorical_factor, memory)}, FUNCTIONS
+    )
     try:
         with np.errstate(all="ignore"):
             return stateful_eval(factor.name, context, None, memory.constants, None)

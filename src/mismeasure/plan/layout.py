@@ -75,7 +75,13 @@ class Layout:
         return self.scales[-1].place
 
     def add_reported_scale(
-        self, name: str, default: tuple[ScalePrior, str], guess: float, information: float, unit: float, power: float = 1
+        self,
+        name: str,
+        default: tuple[ScalePrior, str],
+        guess: float,
+        information: float,
+        unit: float,
+        power: float = 1,
     ) -> int:
         """A scale s that users see as (unit * s) ** power, and may give a prior."""
         given = self.prior_of(name)
@@ -112,7 +118,9 @@ class Layout:
         return problem, self._parameters(to_groups), self._laplace(problem, to_groups)
 
     def _check_names(self) -> None:
-        names = [name for each in self.reports for name in (each.names if isinstance(each, Coefficients) else [each.name])]
+        names = [
+            name for each in self.reports for name in (each.names if isinstance(each, Coefficients) else [each.name])
+        ]
         for name, count in Counter(names).items():
             if count > 1:
                 raise ModelError(f"Two parameters would be called {name!r}: rename the column.")

@@ -38,7 +38,9 @@ def add_response(layout: Layout, model: Description, data: Dataset, variables: M
         outcome = scaling.apply(data.response)
         target = _linked_target(model, outcome, data.trials, offset, math.log(scaling.unit))
     predictor = add_predictor(layout, data.design, variables, target)
-    equation = EquationPlan(outcome, predictor.columns, predictor.variables, predictor.constant, -1, link=str(model.link))
+    equation = EquationPlan(
+        outcome, predictor.columns, predictor.variables, predictor.constant, -1, link=str(model.link)
+    )
     if model.link != "identity":
         centred = offset - offset.mean()
         fitted = target.outcome - predictor.residuals + centred

@@ -36,8 +36,8 @@ def density(
             raise ModelError(f"The {of} density is the same at all covariates, so it takes no given.")
         laws = [Normals.of_law(estimate.plan.problem, state, estimate.plan.problem.laws[number]) for state in states]
     if at is None:
-        ends = np.median([law.quantiles(OUTER_LEVELS) for law in laws[:: 1 + len(laws) // 15]], axis=0)
-        at = scaling.undo(np.linspace(*ends, POINTS))
+        low, high = np.median([law.quantiles(OUTER_LEVELS) for law in laws[:: 1 + len(laws) // 15]], axis=0)
+        at = scaling.undo(np.linspace(low, high, POINTS))
     points = as_points(at)
     parts = []
     for some in np.array_split(scaling.apply(points), 1 + len(points) // POINTS_AT_ONCE):

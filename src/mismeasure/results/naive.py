@@ -18,7 +18,7 @@ def ignoring_error(model: Description, estimate: Estimate) -> tuple[Description,
     """It keeps what the user chose for the regression, and takes the defaults of a model with nothing measured."""
     data, response = estimate.data, model.response_name
     means = {name: mean_reading(readings.values) for name, readings in data.readings.items()}
-    read = np.isfinite(list(means.values())).all(0)
+    read = np.flatnonzero(np.isfinite(list(means.values())).all(0))
     exact = iter(data.design.exact.T)
     columns = np.column_stack([means[name] if name in means else next(exact) for name in data.design.names])
     data = replace(
@@ -31,7 +31,9 @@ def ignoring_error(model: Description, estimate: Estimate) -> tuple[Description,
         readings={},
     )
     names = {*data.design.names, f"sd({response})", f"df({response})", f"dispersion({response})"}
-    priors = dict(_marginal((key,) if isinstance(key, str) else key, prior, names) for key, prior in model.priors.items())
+    priors = dict(
+        _marginal((key,) if isinstance(key, str) else key, prior, names) for key, prior in model.priors.items()
+    )
     priors.pop((), None)
     dispersion = True if any(f"dispersion({response})" in key for key in priors) else model.dispersion
     options = replace(estimate.options, draws=None, warmup=None, chains=4)

@@ -28,7 +28,8 @@ class Normals:
         elif isinstance(law, StudentTPlan):
             # The trapezoid rule in the log of the gamma weight, which converges geometrically.
             half_df = problem.own_parameters(state)[law.df.start] / 2
-            nodes = np.linspace(*np.log(special.gammaincinv(half_df, [1e-8, 1 - 1e-8]) / half_df), T_NODES)
+            low, high = np.log(special.gammaincinv(half_df, [1e-8, 1 - 1e-8]) / half_df)
+            nodes = np.linspace(low, high, T_NODES)
             weights, means = special.softmax(half_df * (nodes - np.exp(nodes))), np.zeros(T_NODES)
             variances = size(problem, state, law.scale) ** 2 * (1 - 1 / half_df) * np.exp(-nodes)
         else:

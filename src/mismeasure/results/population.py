@@ -18,7 +18,7 @@ MOST_BINS = 100  # across the bulk of the rows' means
 def populations(estimate: Estimate, name: str, states: Floats, given: Mapping[str, Any]) -> list[Normals]:
     """One for each state, in scaled units.
 
-    Substituting the structural equations into each other leaves a mean for each row plus a multiple of each one's noise.
+    Substituting the structural equations into each other leaves each row's mean plus a multiple of each one's noise.
     """
     plan, problem = estimate.plan, estimate.plan.problem
     names = list(plan.measured)[: estimate.measured(name).variable.number + 1]

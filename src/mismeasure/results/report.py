@@ -16,7 +16,11 @@ from mismeasure.results.intervals import summarise
 from mismeasure.results.verdict import verdict
 
 WIDTH = 100
-SHIFTS = {True: " Occasions have shifts that sum to zero.", "first": " Occasions after the first have shifts.", False: ""}
+SHIFTS = {
+    True: " Occasions have shifts that sum to zero.",
+    "first": " Occasions after the first have shifts.",
+    False: "",
+}
 
 
 def report(estimate: Estimate, naive: Estimate | None) -> str:
@@ -55,7 +59,9 @@ def _model_in_words(estimate: Estimate) -> Iterator[str]:
             yield f"{name} has no reading in {_rows(unread)}, where it is imputed. The naive fit leaves such rows out."
     if len(data.readings) > 1:
         yield "The errors of different variables are taken to be independent."
-    yield f"Data: {_rows(len(data.index))}" + (f"; dropped {_rows(data.dropped)} with missing values." if data.dropped else ".")
+    yield f"Data: {_rows(len(data.index))}" + (
+        f"; dropped {_rows(data.dropped)} with missing values." if data.dropped else "."
+    )
 
 
 def _rows(count: int) -> str:

@@ -1,0 +1,102 @@
+"""Shows that the tests can fail: python tests/mutate.py [WORD]
+
+Each mutation drops one term from the engine, in a copy of the project, and its test must then fail. It needs the build
+requirements installed, and takes about half a minute a mutation.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+ALONE = "tests/engine/test_invariance.py::test_move_alone"
+# File, text, replacement, test.
+MUTATIONS = {
+    "sticks accepted blindly, with an intercept": (
+        "moves/sticks.pxi",
+        "self.posterior.proposed_density - self.posterior.density",
+        "0",
+        f"{ALONE}[sticks-DP errors, intercept]",
+    ),
+    "sticks accepted blindly, with none": (
+        "moves/sticks.pxi",
+        "self.posterior.proposed_density - self.posterior.density",
+        "0",
+        f"{ALONE}[sticks-DP errors, no intercept]",
+    ),
+    "atoms drawn as if uncentred": (
+        "moves/atoms.pxi",
+        "a[k] -= variances[k] * law.weights[k] * excess",
+        "a[k] -= 0",
+        f"{ALONE}[atoms-linear, all DP]",
+    ),
+    "swaps ignore the sticks' prior": (
+        "moves/labels.pxi",
+        "if accepts(stream, log_ratio)",
+        "if accepts(stream, 0)",
+        f"{ALONE}[swap_atoms-linear, all DP]",
+    ),
+    "tail weight without its prior": (
+        "moves/tail_weight.pxi",
+        "result + log_prior(&self.excess_prior, log(df - 2)).value",
+        "result",
+        f"{ALONE}[tail_weight-Student t]",
+    ),
+    "jumps forget the present value": (
+        "moves/jump.pxi",
+        "add_multiple(log_ratio, -1,",
+        "add_multiple(log_ratio, 0,",
+        f"{ALONE}[jump-Poisson]",
+    ),
+    "true values forget the message": (
+        "moves/true_values.pxi",
+        "- work.precision[i] * slope *",
+        "- 0 * slope *",
+        f"{ALONE}[true_values-gamma]",
+    ),
+    "no Jacobian, against the joint distribution": (
+        "posterior.pxi",
+        "+= sum_of_logs(",
+        "+= 0 * sum_of_logs(",
+        f"{ALONE}[hamiltonian-linear]",
+    ),
+    "no Jacobian, against quadrature": (
+        "moves/chart.pxi",
+        "density -= log(flatness)",
+        "density -= 0",
+        "tests/fits/test_exact_answers.py::test_logistic_regression_with_gaps_and_a_shift_matches_quadrature",
+    ),
+}
+
+
+def is_caught(copy: Path, file: str, text: str, replacement: str, test: str) -> bool:
+    source = copy / "pyx" / file
+    original = source.read_text()
+    assert original.count(text) == 1, f"{text!r} is not in {file} exactly once"
+    source.write_text(original.replace(text, replacement))
+    site, build = copy / "site", copy / "build"
+    if not build.exists():
+        layout = [f"--prefix={site}", "-Dpython.platlibdir=.", "-Dpython.purelibdir=."]
+        subprocess.run(["meson", "setup", build, *layout], cwd=copy, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(["meson", "install", "--quiet", "-C", build], check=True, stdout=subprocess.DEVNULL)
+    source.write_text(original)
+    # Without site, an editable install cannot put the unmutated package first.
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(site), *sys.path[1:]])}
+    command = [sys.executable, "-S", "-m", "pytest", "-q", test]
+    result = subprocess.run(command, cwd=copy, env=environment, capture_output=True, text=True)
+    assert result.returncode in (0, 1), result.stdout + result.stderr
+    return "AssertionError" in result.stdout
+
+
+with tempfile.TemporaryDirectory() as folder:
+    project = Path(shutil.copytree(ROOT, Path(folder) / "project", ignore=shutil.ignore_patterns(".*", "build")))
+    missed = 0
+    for name, mutation in MUTATIONS.items():
+        if "".join(sys.argv[1:]) in name:
+            caught = is_caught(project, *mutation)
+            missed += not caught
+            print(f"{'caught' if caught else 'MISSED'}: {name}", flush=True)
+    sys.exit(missed)

@@ -1,0 +1,12 @@
+import runpy
+from pathlib import Path
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+def test_the_readme_example(capsys):
+    runpy.run_path(str(EXAMPLES / "albumin.py"))
+    lines = capsys.readouterr().out.splitlines()
+    row = next(line for line in lines if line.startswith("albumin   ")).split()
+    assert float(row[1]) < 1.3 * float(row[5]) < 0  # the corrected slope is well beyond the naive one
+    assert lines[-1].startswith("Converged")
