@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from mismeasure.arrays import Floats
+from mismeasure.arrays import Floats, Integers
 from mismeasure.bind.matrices import Coder, MatrixBuilder
 from mismeasure.describe.formula import Term
 
@@ -16,8 +16,8 @@ from mismeasure.describe.formula import Term
 class Design:
     """The right-hand side of one equation. Its columns are linearly independent."""
 
-    names: tuple[str, ...]  # every coefficient, measured variables included, in formulaic's order
-    measured: tuple[str, ...]  # the names that are measured variables
+    names: tuple[str, ...]  # every coefficient, measured terms included, in formulaic's order
+    measured: tuple[str, ...]  # the names that are terms in a measured variable, such as x or log(x)
     exact: Floats  # (row, column): the other names' columns, in their order
     terms: Sequence[Term]
 
@@ -29,24 +29,40 @@ class Design:
 
 
 @dataclass(frozen=True)
-class Readings:
-    """One measured variable."""
+class Units:
+    """Rows that share one true value."""
 
-    columns: tuple[str, ...]
-    values: Floats  # (row, occasion); NaN is a reading not taken
-    structure: Design  # what the mean of the true value depends on
+    labels: pd.Index  # in order of first appearance
+    codes: Integers  # by row, into the labels
+
+
+@dataclass(frozen=True)
+class Readings:
+    """One measured variable. Arrays are by row; what is repeated down a unit's rows stands in its first row alone."""
+
+    values: Floats  # (row, occasion); NaN is a reading not taken. A limit's value is the limit.
+    exact: Floats  # the true value where it is known, else NaN. A reading whose sd is 0 is here and not in `values`.
+    limit: Integers  # 1 where the reading is below its value, -1 where it is above, else 0
+    sd: Floats | None  # (row, 2): below and above, where they are known numbers. Only a limit's can be 0.
+    classical_sd: Floats | None  # of a Berkson variable, where it is known
+    units: Units | None
+    # The reading, or the mean reading of the row or unit, else the exact value, else NaN. In every row of a unit.
+    naive: Floats
+    structure: Design | None  # what the mean of the true value depends on, where it has a population to learn
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """The rows in use."""
+    """The rows in use, in the table's order."""
 
     index: pd.Index  # the rows' labels in the user's table
-    response: Floats
+    responses: dict[str, Floats]  # those not measured with error, by name; NaN in a row where it does not count
     trials: Floats | None  # binomial only
     offset: Floats | None
     event: str | None  # the level coded 1, where a binary response was not numeric
     design: Design
-    readings: dict[str, Readings]  # a variable's structure depends only on those before it
+    readings: dict[str, Readings]  # in the order of `Description.measured_names`
+    error_corr: dict[tuple[str, str], Floats]  # given correlations by row, each pair in that order
     dropped: int  # incomplete rows removed by missing="drop"
+    notes: tuple[str, ...]  # sentences for print(fit) on how the table was read
     coder: Coder
