@@ -1,6 +1,7 @@
 MOVES = {
     "jump": Jump, "swap_atoms": SwapAtoms, "tail_weight": DrawTailWeight, "hidden": DrawHidden, "atoms": DrawAtoms,
     "anchors": MoveAnchors, "true_values": DrawTrueValues, "sticks": DrawSticks, "hamiltonian": Hamiltonian,
+    "coefficients": DrawCoefficients, "covariance": DrawCovariance,
 }
 
 
@@ -8,7 +9,7 @@ cdef class Chain(Owner):
     """A resumable chain, which updates `state` and `true_values` in place. It knows nothing of what its moves do."""
 
     cdef System system
-    cdef dict posteriors
+    cdef Parts parts
     cdef int move_count
     cdef void** moves
     cdef Clock clock
@@ -16,8 +17,8 @@ cdef class Chain(Owner):
 
     def __init__(self, problem, moves, state, true_values, seed, int threads, stop):
         self.system = System(problem, state, true_values, seed, threads, stop)
-        self.posteriors = {k: Posterior(self.system, k) for k in range(len(true_values)) or [-1]}
-        self.moves = self.objects([MOVES[plan.kind](plan, self.system, self.posteriors) for plan in moves])
+        self.parts = Parts(self.system)
+        self.moves = self.objects([MOVES[plan.kind](plan, self.parts) for plan in moves])
         self.move_count = len(moves)
 
     cdef void sweep(self) noexcept nogil:
@@ -59,10 +60,10 @@ cdef class Chain(Owner):
                     self.sweep()
                 copy(target + t * width, self.system.true_values, width)
 
-    def log_density(self, int variable, position):
+    def log_density(self, focus, position):
         """The density that the Hamiltonian move sees at a position, and its gradient."""
         cdef Owner arrays = Owner()
-        cdef Posterior posterior = self.posteriors[variable]
+        cdef Posterior posterior = self.parts.posterior(focus)
         posterior.hold()
         posterior.propose(arrays.doubles(position))
         posterior.reject()

@@ -29,8 +29,11 @@ cdef class Owner:
     cdef double* zeros(self, Py_ssize_t count) except? NULL:
         return self.doubles(np.zeros(count))
 
+    cdef void* bytes(self, Py_ssize_t count) except? NULL:
+        return self.address(np.zeros(count, np.uint8))
+
     cdef int* integers(self, object items) except? NULL:
-        return <int*>self.address(np.array(items, dtype=np.intc))
+        return NULL if items is None else <int*>self.address(np.asarray(items, dtype=np.intc))
 
     cdef void** objects(self, list items) except? NULL:
         """A list that can be read without the GIL."""

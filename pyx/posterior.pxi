@@ -1,37 +1,38 @@
-# The density of the position, given the hidden states and one true value in standardised form.
+# The density of the position, given the hidden states, and with the true values in focus held in standardised form.
 #
-# The messages to row i's x multiply to a normal with mean m and sd s, both functions of the position. With
-# z = (x - m) / s held, the density is the joint one at x = m + s z, times the Jacobian s. Where every message is exact,
-# z drops out and this is the density with x integrated out; where one is approximate, it is nearly that.
-
-cdef struct Reference:
-    double mean[BLOCK]
-    double variance[BLOCK]
-    double sd[BLOCK]
-
+# The map from z to x in transport.pxi depends on the position. With z held, the density is the joint one at that x,
+# times the map's Jacobian. Where every message is exact, z drops out and this is the density with x integrated out;
+# where one is approximate, it is nearly that.
 
 cdef class Posterior(RowPass):
     cdef System system
-    cdef int variable  # the focus, or -1 where nothing is measured
+    cdef Transport transport
+    cdef Focus focus
+    cdef int size  # of the focus
+    cdef int* variables
     cdef int linked_count, other_count
     cdef void** linked  # the equations with a term in the focus
     cdef void** others
     cdef bint holding
-    cdef double* standardised
+    cdef double* standardised  # (place, row)
     cdef double* proposed_values
     cdef double density, proposed_density
     cdef double* gradient
     cdef double* proposed_gradient
+    cdef double* by_values
 
-    def __init__(self, System system, int variable):
-        linked = system.equations_with(variable)
-        others = [equation for equation in system.every_equation() if equation not in linked]
-        self.system, self.variable = system, variable
+    def __init__(self, System system, variables):
+        linked = system.equations_with(variables)
+        others = [equation for equation in system.equation_list if equation not in linked]
+        self.system, self.focus = system, system.focus_on(variables)
+        self.size, self.variables = len(variables), self.integers(variables)
+        self.transport = Transport([system.problem.variables[k] for k in variables])
         self.linked, self.linked_count = self.objects(linked), len(linked)
         self.others, self.other_count = self.objects(others), len(others)
-        rows = system.rows.count if linked else 0
-        self.standardised, self.proposed_values = self.zeros(rows), self.zeros(rows)
+        room = self.size * system.rows.count
+        self.standardised, self.proposed_values = self.zeros(room), self.zeros(room)
         self.gradient, self.proposed_gradient = self.zeros(system.dimension), self.zeros(system.dimension)
+        self.by_values = self.zeros(system.value_count)
 
     cdef void hold(self) noexcept nogil:
         """Standardise the true values, and set `density` and `gradient` for the present state."""
@@ -43,7 +44,7 @@ cdef class Posterior(RowPass):
         self.holding = True
         self.density = self.total(job, self.system.position, self.gradient)
         self.system.held_by = <void*>self
-        return self.system.rows.sums[1 + self.system.value_count]
+        return self.system.rows.sums[1]
 
     cdef void propose(self, const double* position) noexcept nogil:
         """Set `proposed_density` and `proposed_gradient`. Follow with `accept`, `reject` or another proposal."""
@@ -52,146 +53,175 @@ cdef class Posterior(RowPass):
         self.proposed_density = self.total(self, position, self.proposed_gradient)
 
     cdef void accept(self, const double* position) noexcept nogil:
+        cdef Py_ssize_t j, rows = self.system.rows.count
         copy(self.system.position, position, self.system.dimension)
         copy(self.gradient, self.proposed_gradient, self.system.dimension)
         self.density = self.proposed_density
-        if self.linked_count:
-            copy(self.system.true_values_of(self.variable, 0), self.proposed_values, self.system.rows.count)
+        for j in range(self.size):
+            copy(self.system.true_values_of(self.variables[j], 0), self.proposed_values + j * rows, rows)
 
     cdef void reject(self) noexcept nogil:
         self.system.place(self.system.position)
 
     cdef double total(self, RowPass job, const double* position, double* gradient) noexcept nogil:
-        # The first sum is the density; then come its slopes in the values, and one that is the job's own.
-        cdef double* sums = self.system.rows.run(job, 2 + self.system.value_count)
+        cdef double* sums = self.system.rows.run(job, self.system.sum_count)
+        cdef double density = sums[0]
         cdef ValueAndSlope term
         cdef int j, width = self.system.value_count
+        fill(self.by_values, 0, self.system.value_count)
         for j in range(self.system.law_count):
-            add_term(sums, (<Law>self.system.laws[j]).log_normaliser(), (<Law>self.system.laws[j]).scale)
+            term = (<Law>self.system.laws[j]).log_normaliser()
+            density += term.value
+            self.by_values[(<Law>self.system.laws[j]).scale] += term.slope
         for j in range(self.system.equation_count):
-            term = (<Equation>self.system.equations[j]).log_normaliser()
-            add_term(sums, term, (<Equation>self.system.equations[j]).scale)
+            density += collect(<Equation>self.system.equations[j], sums, self.by_values)
+        self.system.program.pull_back(self.system.values, self.by_values)
         for j in range(self.system.dimension):
             if j < self.system.scale_count:
                 term = log_prior(&self.system.scale_priors[j], position[j])
             else:
                 term = ValueAndSlope(-0.5 * square(position[j]), -position[j])
-            sums[0] += term.value
+            density += term.value
             gradient[j] = term.slope
-        add_dots(gradient, self.system.basis, width, sums + 1, self.system.dimension, width)
+        add_dots(gradient, self.system.basis, width, self.by_values, self.system.dimension, width)
         # A gradient that is not finite marks an overflow, after which the density means nothing.
-        return sums[0] if isfinite(sums[0] + dot(gradient, gradient, self.system.dimension)) else -INFINITY
+        return density if isfinite(density + dot(gradient, gradient, self.system.dimension)) else -INFINITY
 
-    cdef void visit(self, Block* block) noexcept nogil:
-        cdef Reference reference
-        cdef double* x = self.proposed_values + block.start
-        cdef const double* z = self.standardised + block.start
-        cdef int i
-        if self.linked_count == 0:
-            self.score_others(block)
-            return
-        self.locate(block, &reference)
+    cdef void visit(self, Block block) noexcept nogil:
+        cdef Reference reference = self.locate(&block)
+        cdef Py_ssize_t j, row
         if self.holding:
-            self.hold_block(block, &reference)
-        else:
-            for i in range(block.size):
-                x[i] = reference.mean[i] + reference.sd[i] * z[i]
-            self.score(block, &reference, x)
-
-    cdef void locate(self, Block* block, Reference* reference) noexcept nogil:
-        """Multiply the messages."""
-        cdef Focus focus = self.system.focus(self.variable)
-        cdef double precision[BLOCK]
-        cdef double pull[BLOCK]
-        cdef Work* work
-        cdef double slope
-        cdef int i, j
-        fill(precision, 0, block.size)
-        fill(pull, 0, block.size)
-        for j in range(self.linked_count):
-            (<Equation>self.linked[j]).predict(block, &focus)
-            (<Equation>self.linked[j]).send_message(block)
-            work, slope = &block.work[(<Equation>self.linked[j]).number], (<Equation>self.linked[j]).slope(&focus)
-            for i in range(block.size):
-                precision[i] += slope * slope * work.precision[i]
-                pull[i] += slope * work.precision[i] * work.gap[i]
-        for i in range(block.size):
-            reference.variance[i] = 1 / precision[i]
-            reference.mean[i] = pull[i] * reference.variance[i]
-            reference.sd[i] = sqrt(reference.variance[i])
-
-    cdef void hold_block(self, Block* block, Reference* reference) noexcept nogil:
-        cdef const double* x = self.system.true_values_of(self.variable, block.start)
-        cdef double* z = self.standardised + block.start
-        cdef int i
-        for i in range(block.size):
-            z[i] = (x[i] - reference.mean[i]) / reference.sd[i]
+            self.hold_block(block, reference)
+            return
+        cdef double* x = take(&block, self.size)
+        for j in range(self.size - 1, -1, -1):
+            row = j * self.system.rows.count + block.start
+            self.transport.expand(block, reference, j, self.standardised + row, x)
+            copy(self.proposed_values + row, x + j * block.stride, block.size)
         self.score(block, reference, x)
 
-    cdef void score(self, Block* block, Reference* reference, const double* x) noexcept nogil:
-        """Add the block's density and gradient to its sums.
-
-        With P the summed precision and h the summed pull, x = h / P + z / sqrt(P). So if the equations' slope in x
-        is g, the density has slope g / P in h, and -(g (m + x) + 1) / (2 P) in P, the Jacobian included.
-        """
-        cdef Focus focus = self.system.focus(self.variable)
-        cdef double by_pull[BLOCK]
-        cdef double by_precision[BLOCK]
-        cdef double slope
-        cdef int i, j
-        block.sums[0] += sum_of_logs(reference.sd, block.size)
-        fill(by_pull, 0, block.size)
-        for j in range(self.linked_count):
-            slope = (<Equation>self.linked[j]).slope(&focus)
-            add_likelihood(<Equation>self.linked[j], block, slope, x)
-            add_multiple(by_pull, slope, block.work[(<Equation>self.linked[j]).number].score, block.size)
-        for i in range(block.size):
-            by_precision[i] = -0.5 * (by_pull[i] * (reference.mean[i] + x[i]) + 1) * reference.variance[i]
-            by_pull[i] *= reference.variance[i]
-        for j in range(self.linked_count):
-            add_gradient_through_message(<Equation>self.linked[j], block, &focus, x, by_pull, by_precision)
-        self.score_others(block)
-
-    cdef void score_others(self, Block* block) noexcept nogil:
-        cdef Focus focus = self.system.focus(self.variable)
-        cdef Block part = block[0]
-        cdef double nothing[BLOCK]
+    cdef Reference locate(self, Block* block) noexcept nogil:
+        """Multiply the messages."""
+        cdef Reference reference = Reference(self.transport.take_triangle(block), take(block, self.size))
         cdef int j
+        for j in range(self.linked_count):
+            (<Equation>self.linked[j]).predict(block[0], self.focus)
+            (<Equation>self.linked[j]).send_message(block[0])
+            add_message(<Equation>self.linked[j], block[0], self.focus.places, self.size, reference.factor)
+        self.transport.factorise(block[0], reference)
+        return reference
+
+    cdef double* present_values(self, Block* block) noexcept nogil:
+        cdef double* x = take(block, self.size)
+        cdef int j
+        for j in range(self.size):
+            copy(x + j * block.stride, self.system.true_values_of(self.variables[j], block.start), block.size)
+        return x
+
+    cdef void hold_block(self, Block block, Reference reference) noexcept nogil:
+        cdef const double* x = self.present_values(&block)
+        cdef Py_ssize_t j, rows = self.system.rows.count
+        for j in range(self.size):
+            self.transport.standardise(block, reference, j, x, self.standardised + j * rows + block.start)
+        self.score(block, reference, x)
+
+    cdef void score(self, Block block, Reference reference, const double* x) noexcept nogil:
+        """Add the block's density and gradient to its sums."""
+        cdef Focus focus = self.focus
+        cdef double* by_x = take_zeros(&block, self.size)
+        cdef Triangle slopes = self.transport.take_triangle(&block)
+        cdef const double* z
+        cdef int j
+        focus.proposal = x
+        for j in range(self.linked_count):
+            (<Equation>self.linked[j]).add_likelihood(block, focus, by_x)
+        for j in range(self.size):
+            share_total(block, self.transport.behind, by_x + j * block.stride)
+        for j in range(self.size):
+            z = self.standardised + j * self.system.rows.count + block.start
+            block.sums[0] += self.transport.pull_back(block, reference, j, x, z, by_x, slopes)
+        self.transport.unfactorise(block, reference, slopes)
+        for j in range(self.linked_count):
+            add_gradient_through_message(<Equation>self.linked[j], block, focus, self.size, slopes)
         for j in range(self.other_count):
-            part.size = min(<Py_ssize_t>block.size, (<Equation>self.others[j]).rows - block.start)
-            if part.size > 0:
-                fill(nothing, 0, part.size)
-                (<Equation>self.others[j]).predict(&part, &focus)
-                if (<Equation>self.others[j]).exact:
-                    (<Equation>self.others[j]).send_message(&part)
-                add_likelihood(<Equation>self.others[j], &part, 0, nothing)
-                (<Equation>self.others[j]).add_gradient(&part, &focus, part.sums + 1)
+            add_unlinked(<Equation>self.others[j], block, focus)
 
 
-cdef inline void add_term(double* sums, ValueAndSlope term, int scale) noexcept nogil:
-    sums[0] += term.value
-    if scale >= 0:
-        sums[1 + scale] += term.slope
+cdef double collect(Equation equation, const double* sums, double* by_values) noexcept nogil:
+    """Move an equation's slopes to the values that they are for, and return its normaliser."""
+    cdef ValueAndSlope normaliser = equation.log_normaliser()
+    cdef int j
+    for j in range(equation.coefficient_count):
+        by_values[equation.slots[j]] += sums[equation.first_sum + j]
+    by_values[equation.slots[equation.coefficient_count - 1]] += normaliser.slope
+    return normaliser.value
 
 
-cdef void add_likelihood(Equation equation, Block* block, double slope, const double* x) noexcept nogil:
-    cdef double by_row[BLOCK]
-    add_term(block.sums, equation.evaluate(block, slope, x, by_row), equation.scale)
+cdef void add_unlinked(Equation equation, Block block, Focus focus) noexcept nogil:
+    block.size = min(<Py_ssize_t>block.size, equation.rows - block.start)
+    if block.size > 0:
+        equation.predict(block, focus)
+        if equation.law_number >= 0:
+            equation.send_message(block)
+        equation.add_likelihood(block, focus, NULL)
+        equation.add_base_gradient(block, focus, block.work[equation.number].score)
 
 
-cdef void add_gradient_through_message(
-    Equation equation, Block* block, Focus* focus, const double* x, const double* by_pull, const double* by_precision
-) noexcept nogil:
-    """The message adds slope * precision * gap to the pull, and slope^2 * precision to the precision."""
-    cdef Work* work = &block.work[equation.number]
-    cdef double slope = equation.slope(focus), by_slope = 0, by_scale = 0, by_gap, through_pull, through_precision
-    cdef int i
-    for i in range(block.size):
-        by_gap = slope * work.precision[i] * by_pull[i]
-        through_pull, through_precision = by_pull[i] * work.gap[i], slope * by_precision[i]
-        by_slope += work.score[i] * x[i] + work.precision[i] * (through_pull + 2 * through_precision)
-        by_scale += slope * (through_pull + through_precision) * work.stretch[i] - by_gap * work.location[i]
-        work.score[i] -= by_gap
-    block.sums[1 + equation.slope_place(focus.variable)] += by_slope
-    add_term(block.sums, ValueAndSlope(0, by_scale), equation.scale)
-    equation.add_gradient(block, focus, block.sums + 1)
+cdef void add_message(Equation equation, Block block, const int* places, int size, Triangle total) noexcept nogil:
+    """Add precision * slopes slopes' to P, and precision * gap * slopes to h."""
+    cdef Work work = block.work[equation.number]
+    cdef const double* slopes
+    cdef double* diagonal
+    cdef double* target
+    cdef double weighted
+    cdef int i, j, k, place, other
+    for j in range(equation.variable_count):
+        place = places[equation.variables[j]]
+        if place < 0:
+            continue
+        slopes, diagonal, target = work.slopes + j * block.stride, entry(total, place, place), entry(total, size, place)
+        for i in range(block.size):
+            weighted = work.precision[i] * slopes[i]
+            diagonal[i] += weighted * slopes[i]
+            target[i] += weighted * work.gap[i]
+        for k in range(j):
+            other = places[equation.variables[k]]
+            if other >= 0:
+                target = entry(total, max(place, other), min(place, other))
+                for i in range(block.size):
+                    target[i] += work.precision[i] * slopes[i] * work.slopes[k * block.stride + i]
+
+
+cdef void add_gradient_through_message(Equation equation, Block block, Focus focus, int size, Triangle by) noexcept nogil:
+    """Undo `add_message`, given the target's slopes in P and h, and add the equation's own slopes, from `score`."""
+    cdef Work work = block.work[equation.number]
+    cdef double* by_base = take(&block, 1)
+    cdef double* by_slope = take(&block, 1)
+    cdef const double* slopes
+    cdef const double* by_diagonal
+    cdef const double* by_pull
+    cdef const double* x
+    cdef double by_scale = 0, through_pull, through_precision, by_gap
+    cdef int i, j, k, place, other
+    copy(by_base, work.score, block.size)
+    for j in range(equation.variable_count):
+        place = focus.places[equation.variables[j]]
+        if place < 0:
+            continue
+        fill(by_slope, 0, block.size)
+        for k in range(equation.variable_count):
+            other = focus.places[equation.variables[k]]
+            if k != j and other >= 0:
+                slopes = work.slopes + k * block.stride
+                add_product(by_slope, 1, entry(by, max(place, other), min(place, other)), slopes, block.size)
+        slopes, x = work.slopes + j * block.stride, focus.proposal + place * block.stride
+        by_diagonal, by_pull = entry(by, place, place), entry(by, size, place)
+        for i in range(block.size):
+            through_pull, through_precision = by_pull[i] * work.gap[i], by_diagonal[i] * slopes[i] + 0.5 * by_slope[i]
+            by_gap = work.precision[i] * slopes[i] * by_pull[i]
+            by_scale += slopes[i] * (through_pull + through_precision) * work.stretch[i] - by_gap * work.location[i]
+            by_slope[i] = work.score[i] * x[i] + work.precision[i] * (through_pull + 2 * through_precision)
+            by_base[i] -= by_gap
+        equation.add_slope_gradient(block, j, by_slope)
+    block.sums[equation.first_sum + equation.coefficient_count - 1] += by_scale
+    equation.add_base_gradient(block, focus, by_base)

@@ -1,20 +1,24 @@
 # Passes over the rows, a block at a time. Each block has its own random stream and its own sums, which are added in
-# block order, so the number of threads never changes a draw.
+# block order, so the number of threads never changes a draw. Rows that share a true value are in one block.
 
 from cython.parallel cimport prange, threadid
 
 cdef struct Work:
-    # One equation's arrays for one block. x is the true value in focus; see equations/equation.pxi.
-    double base[BLOCK]  # the linear predictor without x's term
-    double gap[BLOCK]  # the message's centre, less `base`
-    double precision[BLOCK]  # the message's
-    double location[BLOCK]  # -d gap / d log scale
-    double stretch[BLOCK]  # d precision / d log scale
-    double score[BLOCK]  # d log likelihood / d predictor
+    # One equation's arrays for one block; see equations/equation.pxi.
+    double* base  # the linear predictor without the terms of the true values in focus
+    double* gap  # the message's centre, less `base`
+    double* precision  # the message's
+    double* location  # -d gap / d log scale
+    double* stretch  # d precision / d log scale
+    double* score  # d log likelihood / d predictor
+    double* slopes  # an array for each of its variables
 
 cdef struct Block:
+    # Passed by value, so that the arrays a function takes are free again when it returns.
     Py_ssize_t start
     int size
+    Py_ssize_t stride  # the room in each array
+    double* scratch
     Stream* stream
     double* sums
     Work* work  # one for each equation
@@ -23,30 +27,78 @@ cdef struct Signal:
     volatile int stop
 
 
+cdef inline double* take(Block* block, int arrays) noexcept nogil:
+    block.scratch += arrays * block.stride
+    return block.scratch - arrays * block.stride
+
+
+cdef inline double* take_zeros(Block* block, int arrays) noexcept nogil:
+    cdef double* result = take(block, arrays)
+    memset(result, 0, arrays * block.stride * sizeof(double))
+    return result
+
+
+cdef void share_total(Block block, const int* behind, double* x) noexcept nogil:
+    """Give each row the total of its unit. A unit's first row is behind[row] rows back; NULL means no units."""
+    cdef int i
+    if behind:
+        for i in range(block.size):
+            if behind[block.start + i]:
+                x[i - behind[block.start + i]] += x[i]
+        share_first(block, behind, x)
+
+
+cdef void share_first(Block block, const int* behind, double* x) noexcept nogil:
+    cdef int i
+    if behind:
+        for i in range(block.size):
+            x[i] = x[i - behind[block.start + i]]
+
+
+cdef void fill_followers(Block block, const int* behind, double* x, double value) noexcept nogil:
+    """Set the rows that are not first in their unit."""
+    cdef int i
+    if behind:
+        for i in range(block.size):
+            if behind[block.start + i]:
+                x[i] = value
+
+
 cdef class RowPass(Owner):
-    cdef void visit(self, Block* block) noexcept nogil:
+    cdef void visit(self, Block block) noexcept nogil:
         pass
 
 
 cdef class Rows(Owner):
     cdef Py_ssize_t count, blocks
-    cdef int threads, equations
+    cdef int threads
+    cdef Py_ssize_t* cuts  # where each block starts, then the end
     cdef Stream* streams  # one a block, then the chain's own
     cdef double* partial_sums
     cdef double* sums
-    cdef Work* work
+    cdef Block* templates  # one a thread
     cdef Signal* signal
 
-    def __init__(self, Py_ssize_t count, int equations, int most_sums, seed, int threads, stop):
-        self.count, self.equations, self.threads = count, equations, threads
-        self.blocks = (count + BLOCK - 1) // BLOCK
+    def __init__(self, cuts, slope_counts, int scratch_arrays, int most_sums, seed, int threads, stop):
+        self.count, self.blocks, self.threads = cuts[len(cuts) - 1], len(cuts) - 1, threads
+        self.cuts = <Py_ssize_t*>self.address(np.asarray(cuts, np.intp))
         self.streams = <Stream*>self.address(seed.generate_state((self.blocks + 1) * 4 * LANES, np.uint64))
-        self.partial_sums = self.zeros(self.blocks * most_sums)
-        self.sums = self.zeros(most_sums)
-        # Aligned, so that no vector load straddles two cache lines.
-        cdef size_t start = <size_t>self.zeros(threads * equations * sizeof(Work) // sizeof(double) + 8)
-        self.work = <Work*>((start + 63) // 64 * 64)
+        self.partial_sums, self.sums = self.zeros(self.blocks * most_sums), self.zeros(most_sums)
         self.signal = <Signal*>self.address(stop)
+        self.templates = <Block*>self.bytes(threads * sizeof(Block))
+        # A whole number of cache lines, but not a power of two, which would crowd the arrays into few cache sets.
+        cdef Py_ssize_t stride = (np.diff(cuts).max() + 15) // 8 * 8
+        cdef Py_ssize_t arrays = scratch_arrays + sum(slope_counts) + 6 * len(slope_counts)
+        cdef Block* block
+        for thread in range(threads):
+            block = &self.templates[<int>thread]
+            block.stride, block.work = stride, <Work*>self.bytes(len(slope_counts) * sizeof(Work))
+            block.scratch = <double*>((<size_t>self.zeros(arrays * stride + 8) + 63) // 64 * 64)
+            for j, count in enumerate(slope_counts):
+                block.work[j] = Work(
+                    take(block, 1), take(block, 1), take(block, 1), take(block, 1), take(block, 1), take(block, 1),
+                    take(block, count),
+                )
 
     cdef double* run(self, RowPass job, int width) noexcept nogil:
         """Let `job` visit every block, and return the totals of the `width` sums that it keeps."""
@@ -63,13 +115,10 @@ cdef class Rows(Owner):
         return self.sums
 
     cdef void visit(self, RowPass job, Py_ssize_t b, int width, int thread) noexcept nogil:
-        cdef Block block
+        cdef Block block = self.templates[thread]
         if self.signal.stop:
             return
-        block.start = b * BLOCK
-        block.size = min(<Py_ssize_t>BLOCK, self.count - block.start)
-        block.stream = &self.streams[b]
-        block.sums = self.partial_sums + b * width
-        block.work = self.work + thread * self.equations
+        block.start, block.size = self.cuts[b], self.cuts[b + 1] - self.cuts[b]
+        block.stream, block.sums = &self.streams[b], self.partial_sums + b * width
         fill(block.sums, 0, width)
-        job.visit(&block)
+        job.visit(block)

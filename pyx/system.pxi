@@ -1,7 +1,7 @@
 LAWS = {"gaussian": Law, "student_t": StudentTLaw, "mixture": MixtureLaw}
 FAMILIES = {
     "binomial": Binomial, "beta_binomial": BetaBinomial,
-    "poisson": Poisson, "negative_binomial": NegativeBinomial, "gamma": Gamma,
+    "poisson": Poisson, "negative_binomial": NegativeBinomial, "gamma": Gamma, "two_piece": TwoPiece,
 }
 
 
@@ -10,53 +10,70 @@ cdef class System(Owner):
 
     The state is a position, then the laws' own parameters. The position is the log scales, then coordinates that are
     standard normal under the prior. The equations read values = origin + position @ basis, which is how they get
-    centred columns, correlated priors, fixed coefficients and shifts that sum to zero.
+    centred columns, correlated priors, fixed coefficients and shifts that sum to zero, and values derived from those.
     """
 
+    cdef object problem
     cdef int dimension, value_count, scale_count, equation_count, law_count
+    cdef int sum_count  # of a pass for the posterior: the density, the pass's own sum, then each equation's slopes
     cdef Py_ssize_t state_size
     cdef double* position
     cdef double* values
     cdef double* origin
     cdef double* basis
+    cdef Program program
     cdef double* true_values
     cdef ScalePrior* scale_priors
     cdef void** equations
     cdef void** laws
-    cdef list law_list
+    cdef list equation_list, law_list
     cdef Rows rows
     cdef Stream* stream
+    cdef Focus no_focus
     cdef void* held_by  # the posterior whose density is that of the present state, if any
 
     def __init__(self, problem, state, true_values, seed, int threads, stop):
+        self.problem, self.program = problem, Program(problem.program)
         self.dimension, self.value_count = problem.basis.shape
         self.position, self.state_size = self.doubles(state), len(state)
         self.true_values = self.doubles(true_values)
         self.origin, self.basis = self.doubles(problem.origin), self.doubles(problem.basis)
         self.values = self.zeros(self.value_count)
         self.scale_count = len(problem.scale_priors)
-        self.scale_priors = <ScalePrior*>self.address(np.zeros(self.scale_count * sizeof(ScalePrior), np.uint8))
+        self.scale_priors = <ScalePrior*>self.bytes(self.scale_count * sizeof(ScalePrior))
         for j, prior in enumerate(problem.scale_priors):
             self.scale_priors[j] = read_prior(prior)
         self.law_list = [LAWS[plan.kind](plan, state[self.dimension:]) for plan in problem.laws]
         self.laws, self.law_count = self.objects(self.law_list), len(self.law_list)
-        self.equations = self.objects([self.build(plan, number) for number, plan in enumerate(problem.equations)])
-        self.equation_count = len(problem.equations)
-        most_sums = max([self.value_count + 2] + [(<Law>law).statistics for law in self.law_list])
-        self.rows = Rows(problem.rows, self.equation_count, most_sums, seed, threads, stop)
-        self.stream = &self.rows.streams[self.rows.blocks]
+        self.sum_count = 2
+        self.equation_list = [self.build(plan, number, true_values) for number, plan in enumerate(problem.equations)]
+        self.equations, self.equation_count = self.objects(self.equation_list), len(self.equation_list)
+        most_sums = max([self.sum_count, len(problem.laws) ** 2] + [(<Law>law).statistics for law in self.law_list])
+        # The most that is taken at once: two triangles and a few arrays a variable, a mixture's atoms, a few more.
+        variables = len(true_values)
+        scratch = (variables + 8) * (variables + 1) + MOST_ATOMS + len(problem.laws) + 24
+        slope_counts = [len(plan.variables) for plan in problem.equations]
+        self.rows = Rows(problem.cuts, slope_counts, scratch, most_sums, seed, threads, stop)
+        self.stream, self.no_focus = &self.rows.streams[self.rows.blocks], self.focus_on(())
         self.place(self.position)
 
-    cdef Equation build(self, plan, int number):
+    cdef Equation build(self, plan, int number, true_values):
+        cdef Equation equation
         if plan.law < 0:
-            return FamilyEquation(plan, number, FAMILIES[plan.family](plan))
-        return (LogLinkEquation if plan.link == "log" else AdditiveEquation)(plan, number, self.law_list[plan.law])
+            equation = FamilyEquation(plan, number, true_values, FAMILIES[plan.family](plan))
+        else:
+            kind = LogLinkEquation if plan.link == "log" else AdditiveEquation
+            equation = kind(plan, number, true_values, self.law_list[plan.law])
+        equation.first_sum = self.sum_count
+        self.sum_count += equation.coefficient_count
+        return equation
 
     cdef void place(self, const double* position) noexcept nogil:
         """Make the equations and laws read their parameters from this position, and from the rest of the state."""
         cdef int j
         copy(self.values, self.origin, self.value_count)
         add_combination(self.values, self.basis, self.value_count, position, self.dimension, self.value_count)
+        self.program.run(self.values)
         for j in range(self.law_count):
             (<Law>self.laws[j]).refresh(self.values)
         for j in range(self.equation_count):
@@ -70,17 +87,16 @@ cdef class System(Owner):
     cdef void grow(self, int coordinate, double log_factor) noexcept nogil:
         self.position[coordinate] += log_factor
 
-    cdef Focus focus(self, int variable) noexcept nogil:
-        return Focus(variable, self.values, self.true_values)
-
     cdef double* true_values_of(self, int variable, Py_ssize_t start) noexcept nogil:
         return self.true_values + variable * self.rows.count + start
 
-    cdef list equations_with(self, int variable):
-        return [equation for equation in self.every_equation() if (<Equation>equation).slope_place(variable) >= 0]
+    cdef Focus focus_on(self, variables) except *:
+        places = [variables.index(k) if k in variables else -1 for k in range(len(self.problem.variables))]
+        return Focus(self.integers(places), self.true_values, self.rows.count, NULL)
+
+    cdef list equations_with(self, variables):
+        plans = self.problem.equations
+        return [self.equation_list[j] for j in range(len(plans)) if not set(variables).isdisjoint(plans[j].variables)]
 
     cdef list equations_under(self, int law):
-        return [equation for equation in self.every_equation() if (<Equation>equation).law_number == law]
-
-    cdef list every_equation(self):
-        return [<Equation>self.equations[j] for j in range(self.equation_count)]
+        return [equation for equation in self.equation_list if (<Equation>equation).law_number == law]

@@ -1,106 +1,208 @@
-# The whole model is a list of equations, each an outcome, a linear predictor eta and noise:
+# The whole model is a list of equations, each an outcome, a predictor eta and noise. For instance:
 #
 #   the regression      y        eta = constant + columns + slopes times true values
 #   an occasion         reading  eta = shift + x
 #   a structural model  0        eta = constant + columns + slopes times earlier true values - x
 #
-# Moves work on one true value x at a time, the focus, and write eta = base + slope * x. Each equation sends x a
-# normal message, exp(-precision (gap - slope * x)^2 / 2). An exact equation's message is its likelihood given its
-# rows' hidden states; any other's is an approximation, which only shapes proposals.
+# Moves work on some of the true values at a time, the focus, and write eta = base + slopes . x, row by row. Each
+# equation sends x a normal message, exp(-precision (gap - slopes . x)^2 / 2). An exact equation's message is its
+# likelihood given its rows' hidden states; any other's is an approximation, which only shapes proposals.
 
 cdef struct Focus:
-    int variable  # -1 for none
-    const double* values  # of the parameters
+    const int* places  # by variable: its place in the focus, or -1
     const double* true_values  # (variable, row)
+    Py_ssize_t rows
+    const double* proposal  # if not NULL, a block's array for each place, to use instead
+
+
+cdef inline const double* values_of(Block* block, Focus* focus, int variable) noexcept nogil:
+    if focus.proposal and focus.places[variable] >= 0:
+        return focus.proposal + focus.places[variable] * block.stride
+    return focus.true_values + variable * focus.rows + block.start
 
 
 cdef class Equation(Owner):
-    """Its coefficients stand together in the values: the constant, the columns', then the true values'."""
+    """Its coefficients are the constant, the columns', the terms' in true values, and last its log scale."""
 
     cdef int number  # its place in the system
-    cdef int constant, column_count, variable_count
-    cdef int scale  # where its log scale is among the values, or -1
     cdef int law_number  # or -1
     cdef bint exact
     cdef Py_ssize_t rows  # fewer than the system's where it stands for sufficient statistics
+    cdef int column_count, term_count, variable_count, curve_count, coefficient_count
+    cdef int first_sum  # where the slopes in its coefficients are among a block's sums
+    cdef int* slots  # of its coefficients among the values
+    cdef double* coefficients
     cdef double* outcome
+    cdef double* weight  # 0 where there is no observation
     cdef double* offset
     cdef double* columns
-    cdef double* anchors  # the eta about which each row of an inexact equation is linearised
+    cdef double* anchors  # the eta about which a likelihood that is not normal in eta is linearised
     cdef int* variables
+    cdef int* term_starts  # the terms are sorted by variable
+    cdef double** multipliers  # by term: a column, or NULL for 1
+    cdef void** curves
 
-    def __init__(self, plan, int number):
-        self.number, self.constant, self.scale, self.law_number = number, plan.constant, plan.scale, plan.law
-        self.rows, self.column_count, self.variable_count = len(plan.outcome), len(plan.columns), len(plan.variables)
-        self.outcome, self.offset = self.doubles(plan.outcome), self.doubles(plan.offset)
-        self.columns, self.variables = self.doubles(plan.columns), self.integers(plan.variables)
-        self.exact = plan.anchors is None
-        self.anchors = NULL if self.exact else self.doubles(plan.anchors.copy())
-
-    cdef int slope_place(self, int variable) noexcept nogil:
-        """Where the variable's slope is among the values, or -1 if it has no term here."""
-        cdef int j
-        for j in range(self.variable_count):
-            if self.variables[j] == variable:
-                return self.constant + 1 + self.column_count + j
-        return -1
-
-    cdef double slope(self, Focus* focus) noexcept nogil:
-        cdef int place = self.slope_place(focus.variable)
-        return focus.values[place] if place >= 0 else 0
-
-    cdef void predict(self, Block* block, Focus* focus) noexcept nogil:
-        """Set `base`."""
-        cdef double* base = block.work[self.number].base
-        cdef const double* coefficients = focus.values + self.constant + 1
-        cdef int j
-        fill(base, focus.values[self.constant], block.size)
-        if self.offset:
-            add_multiple(base, 1, self.offset + block.start, block.size)
-        add_combination(base, self.columns + block.start, self.rows, coefficients, self.column_count, block.size)
-        for j in range(self.variable_count):
-            if self.variables[j] != focus.variable:
-                add_multiple(base, coefficients[self.column_count + j], self.true_values(block, focus, j), block.size)
-
-    cdef const double* true_values(self, Block* block, Focus* focus, int term) noexcept nogil:
-        return focus.true_values + self.variables[term] * self.rows + block.start
-
-    cdef void complete(self, Block* block, double slope, const double* x, double* eta) noexcept nogil:
-        cdef const double* base = block.work[self.number].base
-        cdef int i
-        for i in range(block.size):
-            eta[i] = base[i] + slope * x[i]
-
-    cdef void add_gradient(self, Block* block, Focus* focus, double* gradient) noexcept nogil:
-        """Given the slope of the target in `base`, as `score`, add its slopes in the coefficients that make `base`."""
-        cdef const double* score = block.work[self.number].score
-        cdef double* slopes = gradient + self.constant + 1
-        cdef double total = 0
-        cdef int i, j
-        for i in range(block.size):
-            total += score[i]
-        gradient[self.constant] += total
-        add_dots(slopes, self.columns + block.start, self.rows, score, self.column_count, block.size)
-        for j in range(self.variable_count):
-            if self.variables[j] != focus.variable:
-                slopes[self.column_count + j] += dot(self.true_values(block, focus, j), score, block.size)
+    def __init__(self, plan, int number, true_values):
+        self.number, self.law_number, self.rows = number, plan.law, len(plan.outcome)
+        self.outcome, self.weight = self.doubles(plan.outcome), self.doubles(plan.weight)
+        self.offset, self.columns = self.doubles(plan.offset), self.doubles(plan.columns)
+        self.anchors = NULL if plan.anchors is None else self.doubles(plan.anchors.copy())
+        slots = [plan.constant, *plan.column_slots, *[term.slot for term in plan.terms], plan.scale]
+        self.slots, self.coefficients, self.coefficient_count = self.integers(slots), self.zeros(len(slots)), len(slots)
+        owners = [term.variable for term in plan.terms]
+        self.variables, self.variable_count = self.integers(plan.variables), len(plan.variables)
+        self.term_starts = self.integers([owners.index(variable) for variable in plan.variables] + [len(owners)])
+        self.column_count, self.term_count = len(plan.columns), len(owners)
+        self.multipliers = <double**>self.bytes(len(owners) * sizeof(double*))
+        curves = []
+        for t, term in enumerate(plan.terms):
+            if term.curve is None:
+                self.multipliers[t] = self.doubles(term.column)
+            else:
+                curves.append(CURVES[term.curve.kind](term, t, true_values[term.variable]))
+                self.multipliers[t] = (<Curve>curves[len(curves) - 1]).slopes
+        self.curves, self.curve_count = self.objects(curves), len(curves)
+        self.exact = plan.is_exact
 
     cdef void refresh(self, const double* values) noexcept nogil:
         """Call after any change to the parameters."""
-        pass
+        cdef int j
+        for j in range(self.coefficient_count):
+            self.coefficients[j] = values[self.slots[j]]
 
-    cdef void linearise(self, Block* block) noexcept nogil:
-        """Call after any change to the anchors."""
-        pass
+    cdef double* term_coefficients(self) noexcept nogil:
+        return self.coefficients + 1 + self.column_count
 
-    cdef void send_message(self, Block* block) noexcept nogil:
+    cdef double* term_sums(self, Block block) noexcept nogil:
+        return block.sums + self.first_sum + 1 + self.column_count
+
+    cdef void predict(self, Block block, Focus focus) noexcept nogil:
+        """Set `base` and `slopes`."""
+        cdef Work work = block.work[self.number]
+        cdef const double* factors = self.term_coefficients()
+        cdef double* slopes
+        cdef double plain
+        cdef int j, t
+        fill(work.base, self.coefficients[0], block.size)
+        if self.offset:
+            add_multiple(work.base, 1, self.offset + block.start, block.size)
+        add_combination(
+            work.base, self.columns + block.start, self.rows, self.coefficients + 1, self.column_count, block.size
+        )
+        for j in range(self.curve_count):
+            t = (<Curve>self.curves[j]).term
+            add_multiple(work.base, factors[t], (<Curve>self.curves[j]).intercepts + block.start, block.size)
+        for j in range(self.variable_count):
+            slopes, plain = work.slopes + j * block.stride, 0
+            for t in range(self.term_starts[j], self.term_starts[j + 1]):
+                plain += 0 if self.multipliers[t] else factors[t]
+            fill(slopes, plain, block.size)
+            for t in range(self.term_starts[j], self.term_starts[j + 1]):
+                if self.multipliers[t]:
+                    add_multiple(slopes, factors[t], self.multipliers[t] + block.start, block.size)
+            if focus.places[self.variables[j]] < 0:
+                add_product(work.base, 1, slopes, values_of(&block, &focus, self.variables[j]), block.size)
+
+    cdef void linear_part(self, Block block, Focus focus, double* eta) noexcept nogil:
+        """Set base + slopes . x."""
+        cdef Work work = block.work[self.number]
+        cdef const double* so_far = work.base
+        cdef const double* x
+        cdef int i, j
+        for j in range(self.variable_count):
+            if focus.places[self.variables[j]] < 0:
+                continue
+            x = values_of(&block, &focus, self.variables[j])
+            if so_far == eta:
+                add_product(eta, 1, work.slopes + j * block.stride, x, block.size)
+            else:
+                for i in range(block.size):
+                    eta[i] = so_far[i] + work.slopes[j * block.stride + i] * x[i]
+            so_far = eta
+        if so_far != eta:
+            copy(eta, so_far, block.size)
+
+    cdef void complete(self, Block block, Focus focus, double* eta) noexcept nogil:
+        """Set the whole predictor."""
+        cdef double* value = take(&block, 1)
+        cdef double* slope = take(&block, 1)
+        cdef int j
+        self.linear_part(block, focus, eta)
+        for j in range(self.curve_count):
+            add_multiple(eta, self.curve_remainder(block, focus, <Curve>self.curves[j], value, slope), value, block.size)
+
+    cdef double curve_remainder(self, Block block, Focus focus, Curve curve, double* value, double* slope) noexcept nogil:
+        """Returns the curve's coefficient."""
+        curve.remainder(block, values_of(&block, &focus, curve.variable), value, slope)
+        return self.term_coefficients()[curve.term]
+
+    cdef void add_likelihood(self, Block block, Focus focus, double* by_focus) noexcept nogil:
+        """Add the log likelihood to the first sum, and its slopes in the focus to `by_focus`. Sets `score`."""
+        cdef Work work = block.work[self.number]
+        cdef double* eta = take(&block, 1)
+        cdef double* value = take(&block, 1)
+        cdef double coefficient
+        cdef int j, place
+        self.complete(block, focus, eta)
+        cdef ValueAndSlope total = self.evaluate(block, eta, value)
+        block.sums[0] += total.value
+        block.sums[self.first_sum + self.coefficient_count - 1] += total.slope
+        for j in range(self.variable_count):
+            place = focus.places[self.variables[j]]
+            if place >= 0:
+                add_product(by_focus + place * block.stride, 1, work.score, work.slopes + j * block.stride, block.size)
+        for j in range(self.curve_count):
+            coefficient = self.curve_remainder(block, focus, <Curve>self.curves[j], value, eta)
+            self.term_sums(block)[(<Curve>self.curves[j]).term] += dot(work.score, value, block.size)
+            place = focus.places[(<Curve>self.curves[j]).variable]
+            if place >= 0:
+                add_product(by_focus + place * block.stride, coefficient, work.score, eta, block.size)
+
+    cdef void add_slope_gradient(self, Block block, int j, const double* by_slope) noexcept nogil:
+        """Given the target's slope in each row's slope of its j-th variable, add its slopes in that one's terms."""
+        cdef int t
+        for t in range(self.term_starts[j], self.term_starts[j + 1]):
+            self.term_sums(block)[t] += (
+                dot(by_slope, self.multipliers[t] + block.start, block.size)
+                if self.multipliers[t] else total_of(by_slope, block.size)
+            )
+
+    cdef void add_base_gradient(self, Block block, Focus focus, const double* by_base) noexcept nogil:
+        """Given the target's slope in `base`, add its slopes in the coefficients that make that."""
+        cdef double* sums = block.sums + self.first_sum
+        cdef double* by_slope = take(&block, 1)
+        cdef const double* x
+        cdef int i, j
+        sums[0] += total_of(by_base, block.size)
+        add_dots(sums + 1, self.columns + block.start, self.rows, by_base, self.column_count, block.size)
+        for j in range(self.curve_count):
+            x = (<Curve>self.curves[j]).intercepts + block.start
+            self.term_sums(block)[(<Curve>self.curves[j]).term] += dot(by_base, x, block.size)
+        for j in range(self.variable_count):
+            if focus.places[self.variables[j]] < 0:
+                x = values_of(&block, &focus, self.variables[j])
+                for i in range(block.size):
+                    by_slope[i] = by_base[i] * x[i]
+                self.add_slope_gradient(block, j, by_slope)
+
+    cdef void linearise(self, Block block, Focus no_focus, double rate) noexcept nogil:
+        """Move all anchors this share of the way to the present state."""
+        cdef double* eta = take(&block, 1)
+        cdef int j
+        for j in range(self.curve_count):
+            (<Curve>self.curves[j]).linearise(block, values_of(&block, &no_focus, (<Curve>self.curves[j]).variable), rate)
+        if self.anchors:
+            self.predict(block, no_focus)
+            self.complete(block, no_focus, eta)
+            approach(self.anchors + block.start, eta, rate, block.size)
+
+    cdef void send_message(self, Block block) noexcept nogil:
         """Given `base`, set `gap`, `precision`, `location` and `stretch`. None may depend on the focus."""
         pass
 
-    cdef ValueAndSlope evaluate(self, Block* block, double slope, const double* x, double* out) noexcept nogil:
-        """The block's log likelihood given the hidden states, and its slope in the log scale. Sets `score`.
-
-        An exact equation needs its message first. Any other sets `out` to each row's log likelihood.
+    cdef ValueAndSlope evaluate(self, Block block, const double* eta, double* out) noexcept nogil:
+        """Set each row's log likelihood given its hidden state, and `score`; return the total, and its slope in the log
+        scale. An equation under a law needs its message first.
         """
         return ValueAndSlope(0, 0)
 
@@ -108,6 +210,6 @@ cdef class Equation(Owner):
         """What `evaluate` and the laws leave out, for all rows."""
         return ValueAndSlope(0, 0)
 
-    cdef void log_marginal(self, Block* block, double slope, const double* x, double* out) noexcept nogil:
-        """Each row's log likelihood with its hidden state integrated out, up to a term free of x."""
-        self.evaluate(block, slope, x, out)
+    cdef void log_marginal(self, Block block, double* eta, double* out) noexcept nogil:
+        """Each row's log likelihood with its hidden state integrated out, up to a term free of eta. Spoils eta."""
+        self.evaluate(block, eta, out)

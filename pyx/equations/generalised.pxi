@@ -3,57 +3,61 @@ cdef class FamilyEquation(Equation):
 
     cdef Family family
     cdef double dispersion
-    cdef double* trials
     cdef double* working_response
     cdef double* base_variance
     cdef double* extra_variance
+    cdef bint dispersed
 
-    def __init__(self, plan, int number, Family family):
-        Equation.__init__(self, plan, number)
-        self.family, self.trials = family, self.doubles(plan.trials)
+    def __init__(self, plan, int number, true_values, Family family):
+        Equation.__init__(self, plan, number, true_values)
+        self.family, self.dispersed = family, plan.is_dispersed
         self.working_response = self.zeros(self.rows)
         self.base_variance, self.extra_variance = self.zeros(self.rows), self.zeros(self.rows)
 
-    cdef Responses responses(self, Block* block) noexcept nogil:
-        return Responses(block.size, self.outcome + block.start, self.trials + block.start, self.dispersion)
+    cdef Responses responses(self, Block block) noexcept nogil:
+        return Responses(block, self.outcome + block.start, self.weight + block.start, self.dispersion)
 
     cdef void refresh(self, const double* values) noexcept nogil:
-        # Past these bounds the likelihood is flat to rounding, and its terms would overflow.
-        self.dispersion = min(max(exp(2 * values[self.scale]), 1e-30), 1e30) if self.scale >= 0 else 0
+        Equation.refresh(self, values)
+        if self.dispersed:
+            # Past these bounds the likelihood is flat to rounding, and its terms would overflow.
+            self.dispersion = min(max(exp(2 * self.coefficients[self.coefficient_count - 1]), 1e-30), 1e30)
 
-    cdef void linearise(self, Block* block) noexcept nogil:
+    cdef void linearise(self, Block block, Focus no_focus, double rate) noexcept nogil:
         cdef const double* anchors = self.anchors + block.start
         cdef double* working = self.working_response + block.start
         cdef double* base = self.base_variance + block.start
         cdef double* extra = self.extra_variance + block.start
-        cdef double unused[BLOCK]
+        cdef double* unused = take(&block, 1)
         cdef double dispersion = self.dispersion
         cdef int i
+        Equation.linearise(self, block, no_focus, rate)
         self.family.working_variance(self.responses(block), anchors, base, extra)
         self.family.evaluate(self.responses(block), anchors, unused, working)
         for i in range(block.size):
             working[i] = anchors[i] + working[i] * (base[i] + dispersion * extra[i])
 
-    cdef void send_message(self, Block* block) noexcept nogil:
-        cdef Work* work = &block.work[self.number]
+    cdef void send_message(self, Block block) noexcept nogil:
+        cdef Work work = block.work[self.number]
         cdef const double* working = self.working_response + block.start
         cdef const double* base = self.base_variance + block.start
         cdef const double* extra = self.extra_variance + block.start
-        cdef double dispersion = self.dispersion
+        cdef const double* weight = self.weight + block.start
+        cdef double dispersion = self.dispersion, precision
         cdef int i
         for i in range(block.size):
-            work.gap[i] = working[i] - work.base[i]
-            work.precision[i] = 1 / (base[i] + dispersion * extra[i])
-            work.location[i] = 0
-            work.stretch[i] = -2 * dispersion * extra[i] * square(work.precision[i])
+            precision = weight[i] / (base[i] + dispersion * extra[i])
+            work.gap[i], work.location[i] = working[i] - work.base[i], 0
+            work.precision[i], work.stretch[i] = precision, -2 * dispersion * extra[i] * square(precision)
 
-    cdef ValueAndSlope evaluate(self, Block* block, double slope, const double* x, double* out) noexcept nogil:
-        cdef double eta[BLOCK]
-        cdef double total = 0
+    cdef ValueAndSlope evaluate(self, Block block, const double* eta, double* out) noexcept nogil:
+        cdef Responses data = self.responses(block)
+        cdef double* score = block.work[self.number].score
+        cdef double total = 0, scale_slope = self.family.evaluate(data, eta, out, score)
         cdef int i
-        self.complete(block, slope, x, eta)
-        cdef double scale_slope = self.family.evaluate(self.responses(block), eta, out, block.work[self.number].score)
         for i in range(block.size):
+            out[i] *= data.weight[i]
+            score[i] *= data.weight[i]
             total += out[i]
         return ValueAndSlope(total, scale_slope)
 

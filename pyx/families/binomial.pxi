@@ -1,14 +1,14 @@
 cdef struct Chances:
     # The logs of p and q = 1 - p, and their slopes in eta.
-    double log_p[BLOCK]
-    double log_q[BLOCK]
-    double p_slope[BLOCK]
-    double q_slope[BLOCK]
+    double* log_p
+    double* log_q
+    double* p_slope
+    double* q_slope
 
-ctypedef void (*Link)(const double* eta, int size, Chances* out) noexcept nogil
+ctypedef void (*Link)(const double* eta, int size, Chances out) noexcept nogil
 
 
-cdef void logit(const double* eta, int size, Chances* out) noexcept nogil:
+cdef void logit(const double* eta, int size, Chances out) noexcept nogil:
     cdef double odds, log_larger, larger, p
     cdef int i
     for i in range(size):
@@ -23,7 +23,7 @@ cdef void logit(const double* eta, int size, Chances* out) noexcept nogil:
         out.q_slope[i] = -p
 
 
-cdef void probit(const double* eta, int size, Chances* out) noexcept nogil:
+cdef void probit(const double* eta, int size, Chances out) noexcept nogil:
     cdef double tail, bell, log_smaller, log_larger, smaller_slope, larger_slope
     cdef double peak = 1 / sqrt(2 * M_PI)
     cdef int i
@@ -39,7 +39,7 @@ cdef void probit(const double* eta, int size, Chances* out) noexcept nogil:
         out.q_slope[i] = -smaller_slope if eta[i] > 0 else -larger_slope
 
 
-cdef void cloglog(const double* eta, int size, Chances* out) noexcept nogil:
+cdef void cloglog(const double* eta, int size, Chances out) noexcept nogil:
     cdef double hazard, q, p_by_hazard
     cdef int i
     for i in range(size):
@@ -56,53 +56,60 @@ cdef class Binomial(Family):
     """Bernoulli is the case of one trial."""
 
     cdef Link link
+    cdef double* trials
 
     def __init__(self, plan):
         self.link = logit if plan.link == "logit" else probit if plan.link == "probit" else cloglog
+        self.trials = self.doubles(plan.trials)
+
+    cdef Chances chances(self, Block* block, const double* eta) noexcept nogil:
+        cdef Chances result = Chances(take(block, 1), take(block, 1), take(block, 1), take(block, 1))
+        self.link(eta, block.size, result)
+        return result
 
     cdef double evaluate(self, Responses data, const double* eta, double* out, double* score) noexcept nogil:
-        cdef Chances chances
+        cdef Chances chances = self.chances(&data.block, eta)
+        cdef const double* trials = self.trials + data.block.start
         cdef double failures
         cdef int i
-        self.link(eta, data.size, &chances)
-        for i in range(data.size):
-            failures = data.trials[i] - data.y[i]
+        for i in range(data.block.size):
+            failures = trials[i] - data.y[i]
             out[i] = data.y[i] * chances.log_p[i] + failures * chances.log_q[i]
             score[i] = data.y[i] * chances.p_slope[i] + failures * chances.q_slope[i]
         return 0
 
     cdef void working_variance(self, Responses data, const double* eta, double* base, double* extra) noexcept nogil:
-        cdef Chances chances
+        cdef Chances chances = self.chances(&data.block, eta)
+        cdef const double* trials = self.trials + data.block.start
         cdef int i
-        self.link(eta, data.size, &chances)
-        for i in range(data.size):
-            base[i] = 1 / (1e-8 - data.trials[i] * chances.p_slope[i] * chances.q_slope[i])
-            extra[i] = base[i] * max(data.trials[i] - 1, 0.0)
+        for i in range(data.block.size):
+            base[i] = 1 / (1e-8 - trials[i] * chances.p_slope[i] * chances.q_slope[i])
+            extra[i] = base[i] * max(trials[i] - 1, 0.0)
 
 
 cdef class BetaBinomial(Binomial):
     """Each row's chance is Beta(p / dispersion, q / dispersion)."""
 
-    cdef Tally trials
+    cdef Tally tally
 
     def __init__(self, plan):
         Binomial.__init__(self, plan)
-        self.trials = Tally(plan.trials)
+        self.tally = Tally(plan.trials[plan.weight > 0])
 
     cdef double evaluate(self, Responses data, const double* eta, double* out, double* score) noexcept nogil:
-        cdef Chances chances
-        cdef double failures[BLOCK]
+        cdef Chances chances = self.chances(&data.block, eta)
+        cdef const double* trials = self.trials + data.block.start
+        cdef double* failures = take(&data.block, 1)
         cdef int i
-        self.link(eta, data.size, &chances)
-        for i in range(data.size):
-            failures[i], out[i], score[i] = data.trials[i] - data.y[i], 0, 0
+        for i in range(data.block.size):
+            failures[i], out[i], score[i] = trials[i] - data.y[i], 0, 0
         return (
             add_beta_side(data, data.y, chances.log_p, chances.p_slope, out, score)
             + add_beta_side(data, failures, chances.log_q, chances.q_slope, out, score)
         )
 
     cdef ValueAndSlope log_normaliser(self, double dispersion) noexcept nogil:
-        cdef ValueAndSlope rising = self.trials.log_rising(1 / dispersion)
+        cdef ValueAndSlope rising = self.tally.log_rising(1 / dispersion)
         return ValueAndSlope(-rising.value, 2 * rising.slope / dispersion)
 
 
@@ -112,11 +119,11 @@ cdef double add_beta_side(
     cdef ValueAndSlope rising
     cdef double shape, total = 0
     cdef int i
-    for i in range(data.size):
+    for i in range(data.block.size):
         # Below exp(-200) the shape is a plain factor of the rising product, and is taken out before it underflows.
         shape = exp(max(log_chance[i], -200.0)) / data.dispersion
         rising = log_rising(shape, count[i])
         out[i] += rising.value + min(count[i], 1.0) * min(log_chance[i] + 200, 0.0)
         score[i] += shape * rising.slope * slope[i]
-        total += shape * rising.slope
+        total += data.weight[i] * shape * rising.slope
     return -2 * total

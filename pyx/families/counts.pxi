@@ -2,7 +2,7 @@ cdef class Poisson(Family):
     cdef double evaluate(self, Responses data, const double* eta, double* out, double* score) noexcept nogil:
         cdef double mean
         cdef int i
-        for i in range(data.size):
+        for i in range(data.block.size):
             mean = exp(eta[i])
             out[i] = data.y[i] * eta[i] - mean
             score[i] = data.y[i] - mean
@@ -10,7 +10,7 @@ cdef class Poisson(Family):
 
     cdef void working_variance(self, Responses data, const double* eta, double* base, double* extra) noexcept nogil:
         cdef int i
-        for i in range(data.size):
+        for i in range(data.block.size):
             base[i] = 1 / (1e-8 + exp(eta[i]))
             extra[i] = 1
 
@@ -21,20 +21,20 @@ cdef class NegativeBinomial(Poisson):
     cdef Tally counts
 
     def __init__(self, plan):
-        self.counts = Tally(plan.outcome)
+        self.counts = Tally(plan.outcome[plan.weight > 0])
 
     cdef double evaluate(self, Responses data, const double* eta, double* out, double* score) noexcept nogil:
         cdef double shape = 1 / data.dispersion, excess, growth, share, total = 0
         cdef int i
-        for i in range(data.size):
+        for i in range(data.block.size):
             out[i] = data.dispersion * exp(min(eta[i], 300.0))
-        for i in range(data.size):
+        for i in range(data.block.size):
             excess = out[i]
             growth = log1p(excess) + max(eta[i] - 300, 0.0)  # or the likelihood would rise again where exp saturates
             share = (data.y[i] + shape) * excess / (1 + excess)
             out[i] = data.y[i] * eta[i] - (data.y[i] + shape) * growth
             score[i] = data.y[i] - share
-            total += shape * growth - share
+            total += data.weight[i] * (shape * growth - share)
         return 2 * total
 
     cdef ValueAndSlope log_normaliser(self, double dispersion) noexcept nogil:

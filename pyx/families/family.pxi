@@ -2,9 +2,9 @@
 # square of the equation's scale.
 
 cdef struct Responses:
-    int size
+    Block block
     const double* y
-    const double* trials
+    const double* weight  # 1, or 0 where there is no observation
     double dispersion
 
 
@@ -15,7 +15,7 @@ cdef class Family(Owner):
     cdef double evaluate(self, Responses data, const double* eta, double* out, double* score) noexcept nogil:
         """Set each row's log likelihood and its slope in eta, and return their total slope in the log scale.
 
-        Terms free of eta are left to `log_normaliser`.
+        Terms free of eta are left to `log_normaliser`. Only the total need heed the weights.
         """
         return 0
 

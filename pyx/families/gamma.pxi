@@ -4,16 +4,16 @@ cdef class Gamma(Family):
     cdef double rows, total_log
 
     def __init__(self, plan):
-        self.rows, self.total_log = len(plan.outcome), np.log(plan.outcome).sum()
+        self.rows, self.total_log = plan.weight.sum(), np.log(plan.outcome) @ plan.weight
 
     cdef double evaluate(self, Responses data, const double* eta, double* out, double* score) noexcept nogil:
         cdef double shape = 1 / data.dispersion, ratio, total = 0
         cdef int i
-        for i in range(data.size):
+        for i in range(data.block.size):
             ratio = data.y[i] * exp(-eta[i])
             out[i] = -shape * (eta[i] + ratio)
             score[i] = shape * (ratio - 1)
-            total += out[i]
+            total += data.weight[i] * out[i]
         return -2 * total
 
     cdef ValueAndSlope log_normaliser(self, double dispersion) noexcept nogil:
@@ -25,5 +25,5 @@ cdef class Gamma(Family):
         )
 
     cdef void working_variance(self, Responses data, const double* eta, double* base, double* extra) noexcept nogil:
-        fill(base, 0, data.size)
-        fill(extra, 1, data.size)
+        fill(base, 0, data.block.size)
+        fill(extra, 1, data.block.size)

@@ -2,57 +2,59 @@
 
 cdef struct Noise:
     # One block of one equation's draws from a law.
-    int size
+    Block block
     const double* weight  # multiplies the precision; 0 where there is no observation
     void* hidden
 
 
 cdef class Law(Owner):
-    """The normal law, which the others extend. Its size is exp(values[scale])."""
+    """The normal law, which the others extend. Its size is exp(values[scale]), and its variance floor + size^2."""
 
     cdef int scale
     cdef int hidden_bytes  # a row
     cdef int statistics  # how many sums `draw_hidden` keeps
     cdef double count  # of observations
-    cdef double log_scale, precision
+    cdef double floor, log_scale, precision
+    cdef double give  # the share of the variance that is not floor
 
     def __init__(self, plan, own_parameters):
-        self.scale, self.count = plan.scale, plan.count
+        self.scale, self.count, self.floor = plan.scale, plan.count, plan.floor
 
     cdef void refresh(self, const double* values) noexcept nogil:
         """Call after any change to the parameters."""
         self.log_scale = values[self.scale]
-        self.precision = exp(-2 * self.log_scale)
+        self.precision = 1 / (self.floor + exp(2 * self.log_scale))
+        self.give = 1 - self.floor * self.precision
 
-    cdef void condition(self, Noise noise, Work* work) noexcept nogil:
+    cdef void condition(self, Noise noise, Work work) noexcept nogil:
         """Set the location, precision and stretch of each row's normal, given its hidden state."""
         cdef int i
-        cdef double precision = self.precision
-        for i in range(noise.size):
+        cdef double precision = self.precision, stretch = -2 * self.give * self.precision
+        for i in range(noise.block.size):
             work.location[i] = 0
             work.precision[i] = precision * noise.weight[i]
-            work.stretch[i] = -2 * precision * noise.weight[i]
+            work.stretch[i] = stretch * noise.weight[i]
 
     cdef ValueAndSlope log_normaliser(self) noexcept nogil:
         """Half the sum of those log precisions, and its slope in the log scale."""
-        return ValueAndSlope(-self.count * self.log_scale, -self.count)
+        return ValueAndSlope(0.5 * self.count * log(self.precision), -self.count * self.give)
 
     cdef void log_density(self, Noise noise, const double* residual, double* out) noexcept nogil:
         """With the hidden state integrated out, up to a term free of the residual."""
         cdef int i
         cdef double precision = self.precision
-        for i in range(noise.size):
+        for i in range(noise.block.size):
             out[i] = -0.5 * precision * noise.weight[i] * square(residual[i])
 
-    cdef void draw(self, Noise noise, Stream* stream, double* out) noexcept nogil:
+    cdef void draw(self, Noise noise, double* out) noexcept nogil:
         """Draw from `log_density`. Rows of weight 0 get any value."""
         cdef int i
         cdef double precision = self.precision
-        fill_normal(stream, out, noise.size)
-        for i in range(noise.size):
+        fill_normal(noise.block.stream, out, noise.block.size)
+        for i in range(noise.block.size):
             out[i] /= sqrt(precision * noise.weight[i])
 
-    cdef void draw_hidden(self, Noise noise, Stream* stream, const double* residual, double* sums) noexcept nogil:
+    cdef void draw_hidden(self, Noise noise, const double* residual) noexcept nogil:
         """Draw each row's hidden state given its residual."""
         pass
 

@@ -12,8 +12,7 @@ cdef class MixtureLaw(Law):
 
     cdef int atoms
     cdef bint is_process
-    cdef bint is_error  # of readings, whose equations have no free constant
-    cdef double floor, location_sd
+    cdef double location_sd
     cdef ScalePrior width_prior, concentration_prior
     cdef double* log_weights
     cdef double* locations
@@ -31,9 +30,9 @@ cdef class MixtureLaw(Law):
 
     def __init__(self, plan, own_parameters):
         Law.__init__(self, plan, own_parameters)
-        self.atoms, self.is_process, self.is_error = plan.atoms, plan.is_process, plan.is_error
+        self.atoms, self.is_process = plan.atoms, plan.is_process
         self.hidden_bytes, self.statistics = 1, 3 * (self.atoms + 1)
-        self.floor, self.location_sd = plan.floor, plan.location_sd
+        self.location_sd = plan.location_sd
         self.width_prior = read_prior(plan.width_prior)
         self.concentration_prior = read_prior(plan.concentration_prior)
         self.log_weights = self.doubles(own_parameters[plan.log_weights])
@@ -52,14 +51,14 @@ cdef class MixtureLaw(Law):
         for k in range(self.atoms):
             self.means[k] = size * (self.locations[k] - centre)
 
-    cdef void condition(self, Noise noise, Work* work) noexcept nogil:
+    cdef void condition(self, Noise noise, Work work) noexcept nogil:
         cdef const uint8_t* labels = <uint8_t*>noise.hidden
         cdef double floor = self.floor
         cdef int i
-        for i in range(noise.size):
+        for i in range(noise.block.size):
             work.location[i] = self.means[labels[i]]
             work.precision[i] = self.precisions[labels[i]]
-        for i in range(noise.size):
+        for i in range(noise.block.size):
             work.stretch[i] = -2 * work.precision[i] * (1 - floor * work.precision[i])
 
     cdef ValueAndSlope log_normaliser(self) noexcept nogil:
@@ -70,62 +69,64 @@ cdef class MixtureLaw(Law):
             slope -= self.counts[k] * (1 - self.floor * self.precisions[k])
         return ValueAndSlope(value, slope)
 
-    cdef void accumulate(self, const double* residual, int size, double* largest, double* running) noexcept nogil:
-        """Set running[k * BLOCK + i] to the density of the first k atoms at residual i, over exp(largest[i])."""
+    cdef void accumulate(self, Block block, const double* residual, double* largest, double* running) noexcept nogil:
+        """Set the k-th array of `running` to the density of the first k atoms, over exp(largest)."""
         cdef double mean, half_precision, log_peak
         cdef double* terms
-        cdef int i, k
+        cdef double* earlier
+        cdef int i, k, size = block.size
         fill(largest, -INFINITY, size)
         fill(running, 0, size)
         for k in range(self.atoms):
             mean, half_precision, log_peak = self.means[k], 0.5 * self.precisions[k], self.log_peaks[k]
-            terms = running + (k + 1) * BLOCK
+            terms = running + (k + 1) * block.stride
             for i in range(size):
                 terms[i] = log_peak - half_precision * square(residual[i] - mean)
                 largest[i] = max(largest[i], terms[i])
         for k in range(self.atoms):
-            terms = running + (k + 1) * BLOCK
+            earlier, terms = running + k * block.stride, running + (k + 1) * block.stride
             for i in range(size):
-                terms[i] = terms[i - BLOCK] + exp(terms[i] - largest[i])
+                terms[i] = earlier[i] + exp(terms[i] - largest[i])
 
     cdef void log_density(self, Noise noise, const double* residual, double* out) noexcept nogil:
-        cdef double running[(MOST_ATOMS + 1) * BLOCK]
-        cdef double* total = running + self.atoms * BLOCK
+        cdef double* running = take(&noise.block, self.atoms + 1)
+        cdef double* total = running + self.atoms * noise.block.stride
         cdef int i
-        self.accumulate(residual, noise.size, out, running)
-        for i in range(noise.size):
+        self.accumulate(noise.block, residual, out, running)
+        for i in range(noise.block.size):
             out[i] = noise.weight[i] * (out[i] + log(total[i]))
 
-    cdef void draw(self, Noise noise, Stream* stream, double* out) noexcept nogil:
-        cdef double u[BLOCK]
-        cdef double label[BLOCK]
+    cdef void draw(self, Noise noise, double* out) noexcept nogil:
+        cdef double* u = take(&noise.block, 1)
+        cdef double* label = take(&noise.block, 1)
         cdef double threshold = 0
         cdef int i, k
-        fill_uniform(stream, u, noise.size)
-        fill_normal(stream, out, noise.size)
-        fill(label, 0, noise.size)
+        fill_uniform(noise.block.stream, u, noise.block.size)
+        fill_normal(noise.block.stream, out, noise.block.size)
+        fill(label, 0, noise.block.size)
         for k in range(self.atoms - 1):
             threshold += self.weights[k]
-            for i in range(noise.size):
+            for i in range(noise.block.size):
                 label[i] += 1.0 if u[i] > threshold else 0.0
-        for i in range(noise.size):
+        for i in range(noise.block.size):
             out[i] = self.means[<int>label[i]] + out[i] / sqrt(self.precisions[<int>label[i]])
 
-    cdef void draw_hidden(self, Noise noise, Stream* stream, const double* residual, double* sums) noexcept nogil:
-        cdef double running[(MOST_ATOMS + 1) * BLOCK]
-        cdef double u[BLOCK]
-        cdef double label[BLOCK]
+    cdef void draw_hidden(self, Noise noise, const double* residual) noexcept nogil:
+        cdef double* running = take(&noise.block, self.atoms + 1)
+        cdef double* u = take(&noise.block, 1)
+        cdef double* label = take(&noise.block, 1)
         cdef uint8_t* labels = <uint8_t*>noise.hidden
+        cdef double* sums = noise.block.sums
         cdef int i, k, atoms = self.atoms
-        self.accumulate(residual, noise.size, label, running)
-        fill_uniform(stream, u, noise.size)
-        for i in range(noise.size):
-            u[i] *= noise.weight[i] * running[atoms * BLOCK + i]
+        self.accumulate(noise.block, residual, label, running)
+        fill_uniform(noise.block.stream, u, noise.block.size)
+        for i in range(noise.block.size):
+            u[i] *= noise.weight[i] * running[atoms * noise.block.stride + i]
             label[i] = (1 - noise.weight[i]) * atoms
         for k in range(1, atoms):
-            for i in range(noise.size):
-                label[i] += 1.0 if u[i] > running[k * BLOCK + i] else 0.0
-        for i in range(noise.size):
+            for i in range(noise.block.size):
+                label[i] += 1.0 if u[i] > running[k * noise.block.stride + i] else 0.0
+        for i in range(noise.block.size):
             k = <int>label[i]
             labels[i] = k
             sums[3 * k] += 1

@@ -15,30 +15,30 @@ cdef class StudentTLaw(Law):
         Law.refresh(self, values)
         self.precision *= self.df[0] / (self.df[0] - 2)
 
-    cdef void condition(self, Noise noise, Work* work) noexcept nogil:
+    cdef void condition(self, Noise noise, Work work) noexcept nogil:
         noise.weight = <double*>noise.hidden
         Law.condition(self, noise, work)
 
     cdef void log_density(self, Noise noise, const double* residual, double* out) noexcept nogil:
         student_t_kernel(noise, residual, self.df[0], self.precision, out)
 
-    cdef void draw(self, Noise noise, Stream* stream, double* out) noexcept nogil:
-        cdef double weight[BLOCK]
+    cdef void draw(self, Noise noise, double* out) noexcept nogil:
+        cdef double* weight = take(&noise.block, 1)
         cdef double half_df = self.df[0] / 2
         cdef int i
-        fill_gamma(stream, half_df, weight, noise.size)
-        for i in range(noise.size):
+        fill_gamma(noise.block.stream, half_df, weight, out, noise.block.size)
+        for i in range(noise.block.size):
             weight[i] /= half_df
         noise.weight = weight
-        Law.draw(self, noise, stream, out)
+        Law.draw(self, noise, out)
 
-    cdef void draw_hidden(self, Noise noise, Stream* stream, const double* residual, double* sums) noexcept nogil:
-        cdef double variates[BLOCK]
+    cdef void draw_hidden(self, Noise noise, const double* residual) noexcept nogil:
+        cdef double* variates = take(&noise.block, 1)
         cdef double* hidden = <double*>noise.hidden
         cdef double df = self.df[0], precision = self.precision
         cdef int i
-        fill_gamma(stream, (df + 1) / 2, variates, noise.size)
-        for i in range(noise.size):
+        fill_gamma(noise.block.stream, (df + 1) / 2, variates, take(&noise.block, 1), noise.block.size)
+        for i in range(noise.block.size):
             hidden[i] = noise.weight[i] * 2 * variates[i] / (df + precision * square(residual[i]))
 
 
@@ -46,5 +46,5 @@ cdef void student_t_kernel(
     Noise noise, const double* residual, double df, double precision, double* out
 ) noexcept nogil:
     cdef int i
-    for i in range(noise.size):
+    for i in range(noise.block.size):
         out[i] = -0.5 * (df + 1) * noise.weight[i] * log1p(precision / df * square(residual[i]))

@@ -1,6 +1,6 @@
 # Square matrices, stored by column as LAPACK wants them.
 
-from scipy.linalg.cython_blas cimport dgemm, dtrmm
+from scipy.linalg.cython_blas cimport dgemm, dtrmm, dtrsv
 from scipy.linalg.cython_lapack cimport dpotrf, dsyev
 
 
@@ -33,3 +33,12 @@ cdef void upper_times(double* lower, double* matrix, int size) noexcept nogil:
 cdef void multiply(double* out, double* left, double* right, int size) noexcept nogil:
     cdef double one = 1, zero = 0
     dgemm("N", "N", &size, &size, &size, &one, left, &size, right, &size, &zero, out, &size)
+
+
+cdef void solve_lower(double* lower, int room, bint transposed, double* vector, int size) noexcept nogil:
+    """Overwrite v with L \\ v or L' \\ v, where L is the leading corner of a matrix with `room` rows."""
+    cdef int one = 1
+    cdef char* form = "T"
+    if not transposed:
+        form = "N"
+    dtrsv("L", form, "N", &size, lower, &room, vector, &one)

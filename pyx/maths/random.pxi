@@ -3,8 +3,7 @@
 
 cdef enum:
     LANES = 4
-    BLOCK = 128  # rows handled at once: the arrays of one block stay in the first two caches
-    GAMMA_TRIALS = 100  # each succeeds with probability over 0.95
+    TRIALS = 200  # of a rejection sampler; each succeeds with probability 1/2 or more
 
 cdef struct Stream:
     uint64_t words[4][LANES]
@@ -92,7 +91,7 @@ cdef double gamma(Stream* stream, double shape) noexcept nogil:
     """For shape >= 1."""
     cdef double z, result
     cdef int _
-    for _ in range(GAMMA_TRIALS):
+    for _ in range(TRIALS):
         z = normal(stream)
         result = gamma_trial(shape, z, log(uniform(stream)))
         if result > 0:
@@ -106,8 +105,8 @@ cdef double log_gamma_variate(Stream* stream, double shape) noexcept nogil:
     return boosted + log(uniform(stream)) / shape
 
 
-cdef void fill_gamma(Stream* stream, double shape, double* out, int size) noexcept nogil:
-    cdef double log_u[BLOCK]
+cdef void fill_gamma(Stream* stream, double shape, double* out, double* log_u, int size) noexcept nogil:
+    """`log_u` is workspace."""
     cdef int i
     fill_normal(stream, out, size)
     fill_log_uniform(stream, log_u, size)
@@ -116,6 +115,25 @@ cdef void fill_gamma(Stream* stream, double shape, double* out, int size) noexce
     for i in range(size):
         if out[i] <= 0:
             out[i] = gamma(stream, shape)
+
+
+cdef double distance_below(Stream* stream, double bound) noexcept nogil:
+    """How far under `bound` a standard normal is, given that it is under it.
+
+    In the tail this is Robert's (1995) exponential rejection sampler, which gets better the further out it is.
+    """
+    cdef double distance, rate = 0.5 * (sqrt(bound * bound + 4) - bound)
+    cdef int _
+    for _ in range(TRIALS):
+        if bound > 0:
+            distance = bound - normal(stream)
+            if distance > 0:
+                return distance
+        else:
+            distance = -log(uniform(stream)) / rate
+            if log(uniform(stream)) < -0.5 * square(distance - 1 / rate):  # 1 / rate = rate + bound
+                return distance
+    return 1 / rate
 
 
 cdef inline bint accepts(Stream* stream, double log_ratio) noexcept nogil:

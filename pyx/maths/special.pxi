@@ -27,6 +27,11 @@ cdef inline double scaled_normal_tail(double x) noexcept nogil:
     return (low + square(t4 * t4) * high) / (1 + x)
 
 
+cdef inline double log_normal_cdf(double x) noexcept nogil:
+    cdef double tail = scaled_normal_tail(min(fabs(x), 1e100))
+    return log(1 - tail * exp(-0.5 * x * x)) if x > 0 else log(tail) - 0.5 * x * x
+
+
 cdef inline ValueAndSlope stirling_remainder(double x) noexcept nogil:
     """lgamma(x) - (x - 1/2) log(x) + x - log(2 pi) / 2 for x >= 8, its slope less 1 / (2x)."""
     cdef double inverse = 1 / x

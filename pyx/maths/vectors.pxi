@@ -16,6 +16,20 @@ cdef inline void add_multiple(double* out, double factor, const double* source, 
         out[i] += factor * source[i]
 
 
+cdef inline void add_product(double* out, double sign, const double* a, const double* b, int size) noexcept nogil:
+    cdef int i
+    for i in range(size):
+        out[i] += sign * a[i] * b[i]
+
+
+cdef inline double total_of(const double* x, int size) noexcept nogil:
+    cdef int i
+    cdef double result = 0
+    for i in range(size):
+        result += x[i]
+    return result
+
+
 cdef inline double dot(const double* a, const double* b, int size) noexcept nogil:
     cdef int i
     cdef double result = 0

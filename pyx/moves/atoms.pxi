@@ -8,8 +8,8 @@ cdef class DrawAtoms(LawMove):
     cdef int coordinate  # of the law's log size in the position, or -1 if it is fixed
     cdef double count, squares  # about its mean, of the atom whose width is being drawn
 
-    def __init__(self, plan, System system, posteriors):
-        LawMove.__init__(self, plan, system, posteriors)
+    def __init__(self, plan, Parts parts):
+        LawMove.__init__(self, plan, parts)
         self.mixture, self.coordinate = self.law, plan.coordinate
 
     cdef void step(self, Clock clock) noexcept nogil:

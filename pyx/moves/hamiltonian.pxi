@@ -26,10 +26,10 @@ cdef class Hamiltonian(PosteriorMove):
     cdef double* step_taken
     cdef double* change
 
-    def __init__(self, plan, System system, posteriors):
-        PosteriorMove.__init__(self, plan, system, posteriors)
-        self.size = system.dimension
-        self.chart, self.metric = Chart(plan.log_knees, self.size), Metric(plan.axes)
+    def __init__(self, plan, Parts parts):
+        PosteriorMove.__init__(self, plan, parts)
+        self.size = self.system.dimension
+        self.chart, self.metric = Chart(plan.log_knees, self.size), parts.metric(plan)
         self.tuner = Tuner(self.metric, 0.7, 1.5 * TURN)
         room = self.size + 2 * LANES
         self.position, self.point, self.velocity = self.zeros(room), self.zeros(room), self.zeros(room)

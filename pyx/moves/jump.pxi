@@ -1,56 +1,82 @@
-cdef class Jump(PosteriorMove):
-    """Leaves invariant: each true value given the parameters, with the hidden states integrated out.
+cdef class Jump(Move):
+    """Leaves invariant: one variable's true values given all else, with the hidden states integrated out.
 
-    It draws one equation's noise from its law and solves for x. The proposal's density is then that equation's
-    likelihood, and the other equations make the ratio. Such a proposal reaches every mode that a sharp mixture gives x,
+    It draws one equation's noise from its law and solves for x, in a unit's first row. The proposal's density is then
+    that row's likelihood, and the rest make the ratio. Such a proposal reaches every mode that a sharp mixture gives x,
     and the tails that a normal message misses. The hidden states must be redrawn before anything conditions on them.
     """
 
-    cdef int source_count
+    cdef int variable, linked_count, source_count
+    cdef Focus focus
+    cdef Transport transport
+    cdef void** linked
     cdef void** sources
 
-    def __init__(self, plan, System system, posteriors):
-        PosteriorMove.__init__(self, plan, system, posteriors)
-        sources = [equation for equation in system.equations_with(plan.variable) if (<Equation>equation).exact]
+    def __init__(self, plan, Parts parts):
+        Move.__init__(self, plan, parts)
+        self.variable, self.focus = plan.focus[0], self.system.focus_on(plan.focus)
+        self.transport = Transport([self.system.problem.variables[self.variable]])
+        linked = self.system.equations_with(plan.focus)
+        sources = [equation for equation in linked if (<Equation>equation).exact]
+        self.linked, self.linked_count = self.objects(linked), len(linked)
         self.sources, self.source_count = self.objects(sources), len(sources)
 
     cdef void step(self, Clock clock) noexcept nogil:
-        self.system.rows.run(self, 0)
-        self.system.held_by = NULL
+        if self.source_count:
+            self.system.rows.run(self, 0)
+            self.system.held_by = NULL
 
-    cdef void visit(self, Block* block) noexcept nogil:
-        cdef Focus focus = self.system.focus(self.posterior.variable)
-        cdef double* x = self.system.true_values_of(focus.variable, block.start)
+    cdef void visit(self, Block block) noexcept nogil:
+        cdef double* x = self.system.true_values_of(self.variable, block.start)
         cdef void* source = self.sources[<int>(self.source_count * uniform(block.stream))]
-        cdef void* other
-        cdef double proposal[BLOCK]
-        cdef double log_ratio[BLOCK]
-        cdef double term[BLOCK]
-        cdef int j
-        if fabs((<Equation>source).slope(&focus)) < 1e-6:
-            return
-        solve_for_focus(<AdditiveEquation>source, block, &focus, x, proposal)
-        fill(log_ratio, 0, block.size)
-        for j in range(self.posterior.linked_count):
-            other = self.posterior.linked[j]
-            if other != source:
-                (<Equation>other).predict(block, &focus)
-                (<Equation>other).log_marginal(block, (<Equation>other).slope(&focus), proposal, term)
-                add_multiple(log_ratio, 1, term, block.size)
-                (<Equation>other).log_marginal(block, (<Equation>other).slope(&focus), x, term)
-                add_multiple(log_ratio, -1, term, block.size)
-        accept_rows(block, log_ratio, proposal, x)
+        cdef double* proposal = take(&block, 1)
+        cdef double* log_ratio = take_zeros(&block, 1)
+        cdef double* moves = take(&block, 1)
+        cdef const int* behind = self.transport.behind
+        cdef int i, j
+        self.solve(<AdditiveEquation>source, block, x, proposal)
+        share_first(block, behind, proposal)
+        if behind:
+            self.add_ratio(<Equation>source, block, proposal, log_ratio)
+            for i in range(block.size):
+                log_ratio[i] = log_ratio[i] if behind[block.start + i] else 0
+        for j in range(self.linked_count):
+            if self.linked[j] != source:
+                self.add_ratio(<Equation>self.linked[j], block, proposal, log_ratio)
+        share_total(block, behind, log_ratio)
+        if self.transport.limited:
+            for i in range(block.size):
+                j = block.start + i
+                if self.transport.sides[0][j] * (self.transport.limits[0][j] - proposal[i]) <= 0:
+                    log_ratio[i] = -INFINITY
+        decide(block, behind, log_ratio, moves)
+        adopt(moves, proposal, x, block.size)
 
+    cdef void solve(self, AdditiveEquation source, Block block, const double* x, double* proposal) noexcept nogil:
+        """A row that the source says nothing of keeps its value."""
+        cdef Work work = block.work[source.number]
+        cdef Noise noise = source.noise(block)
+        cdef const double* slopes = work.slopes
+        cdef double kept, solved
+        cdef int i, j
+        for j in range(source.variable_count):
+            if source.variables[j] == self.variable:
+                slopes += j * block.stride
+        source.predict(block, self.focus)
+        source.to_residuals(block, work.base)
+        source.law.draw(noise, proposal)
+        for i in range(block.size):
+            kept, solved = x[i], (work.base[i] - proposal[i]) / slopes[i]
+            proposal[i] = solved if noise.weight[i] * square(slopes[i]) > 1e-12 else kept
 
-cdef void solve_for_focus(
-    AdditiveEquation source, Block* block, Focus* focus, const double* x, double* proposal
-) noexcept nogil:
-    """A row that the source does not observe keeps its value."""
-    cdef Noise noise = source.noise(block)
-    cdef const double* residual = source.residuals(block, focus)
-    cdef double slope = source.slope(focus), kept, solved
-    cdef int i
-    source.law.draw(noise, block.stream, proposal)
-    for i in range(block.size):
-        kept, solved = x[i], (residual[i] - proposal[i]) / slope
-        proposal[i] = solved if noise.weight[i] > 0 else kept
+    cdef void add_ratio(self, Equation equation, Block block, const double* proposal, double* out) noexcept nogil:
+        cdef double* eta = take(&block, 1)
+        cdef double* term = take(&block, 1)
+        cdef Focus focus = self.focus
+        cdef int sign
+        equation.predict(block, focus)
+        for sign in range(-1, 2, 2):
+            equation.complete(block, focus, eta)
+            equation.log_marginal(block, eta, term)
+            add_multiple(out, sign, term, block.size)
+            focus.proposal = proposal

@@ -5,8 +5,8 @@ cdef class DrawHidden(LawMove):
         self.law.keep_statistics(self.system.rows.run(self, self.law.statistics))
         self.system.held_by = NULL
 
-    cdef void visit_residuals(self, Block* block, Noise noise, const double* residual) noexcept nogil:
-        self.law.draw_hidden(noise, block.stream, residual, block.sums)
+    cdef void visit_residuals(self, Noise noise, const double* residual) noexcept nogil:
+        self.law.draw_hidden(noise, residual)
 
 
 cdef class SwapAtoms(LawMove):

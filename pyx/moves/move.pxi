@@ -1,10 +1,21 @@
-cdef struct Clock:
-    Py_ssize_t sweep  # since the warm-up began
-    Py_ssize_t warmup  # its length
+cdef class Parts:
+    """What the moves of a chain share."""
 
+    cdef System system
+    cdef dict posteriors, metrics
 
-cdef inline bint warming(Clock clock) noexcept nogil:
-    return clock.sweep < clock.warmup
+    def __init__(self, System system):
+        self.system, self.posteriors, self.metrics = system, {}, {}
+
+    cdef Posterior posterior(self, focus):
+        if focus not in self.posteriors:
+            self.posteriors[focus] = Posterior(self.system, focus)
+        return self.posteriors[focus]
+
+    cdef Metric metric(self, plan):
+        if plan.focus not in self.metrics:
+            self.metrics[plan.focus] = Metric(plan.axes)
+        return self.metrics[plan.focus]
 
 
 cdef class Move(RowPass):
@@ -13,8 +24,8 @@ cdef class Move(RowPass):
     cdef System system
     cdef int every  # it runs in one sweep out of this many
 
-    def __init__(self, plan, System system, posteriors):
-        self.system, self.every = system, plan.every
+    def __init__(self, plan, Parts parts):
+        self.system, self.every = parts.system, plan.every
 
     cdef void step(self, Clock clock) noexcept nogil:
         pass
@@ -27,44 +38,46 @@ cdef class LawMove(Move):
     cdef int equation_count
     cdef void** equations
 
-    def __init__(self, plan, System system, posteriors):
-        Move.__init__(self, plan, system, posteriors)
-        equations = system.equations_under(plan.law)
-        self.law = system.law_list[plan.law]
+    def __init__(self, plan, Parts parts):
+        Move.__init__(self, plan, parts)
+        equations = self.system.equations_under(plan.law)
+        self.law = self.system.law_list[plan.law]
         self.equations, self.equation_count = self.objects(equations), len(equations)
 
-    cdef void visit(self, Block* block) noexcept nogil:
-        cdef Focus no_focus = self.system.focus(-1)
+    cdef void visit(self, Block block) noexcept nogil:
+        cdef double* residual = take(&block, 1)
         cdef int j
         for j in range(self.equation_count):
-            self.visit_residuals(
-                block,
-                (<AdditiveEquation>self.equations[j]).noise(block),
-                (<AdditiveEquation>self.equations[j]).residuals(block, &no_focus),
-            )
+            (<AdditiveEquation>self.equations[j]).residuals(block, self.system.no_focus, residual)
+            self.visit_residuals((<AdditiveEquation>self.equations[j]).noise(block), residual)
 
-    cdef void visit_residuals(self, Block* block, Noise noise, const double* residual) noexcept nogil:
+    cdef void visit_residuals(self, Noise noise, const double* residual) noexcept nogil:
         pass
 
 
 cdef class PosteriorMove(Move):
-    """A move that holds one true value in standardised form, or works with its messages."""
+    """A move that holds the true values in its focus in standardised form."""
 
     cdef Posterior posterior
 
-    def __init__(self, plan, System system, posteriors):
-        Move.__init__(self, plan, system, posteriors)
-        self.posterior = posteriors[plan.variable]
+    def __init__(self, plan, Parts parts):
+        Move.__init__(self, plan, parts)
+        self.posterior = parts.posterior(plan.focus)
 
 
-cdef double accept_rows(Block* block, const double* log_ratio, const double* proposal, double* x) noexcept nogil:
-    """Metropolis's rule for each row. Returns how many it rejected, as it does any whose ratio is NaN."""
-    cdef double log_u[BLOCK]
-    cdef double kept, proposed, rejections = 0
+cdef double decide(Block block, const int* behind, const double* log_ratio, double* moves) noexcept nogil:
+    """Metropolis's rule for each unit: set `moves` to 1 or 0, and return how many rows stay. NaN stays."""
     cdef int i
-    fill_log_uniform(block.stream, log_u, block.size)
+    fill_log_uniform(block.stream, moves, block.size)
     for i in range(block.size):
+        moves[i] = 1.0 if moves[i] < log_ratio[i] else 0.0
+    share_first(block, behind, moves)
+    return block.size - total_of(moves, block.size)
+
+
+cdef void adopt(const double* moves, const double* proposal, double* x, int size) noexcept nogil:
+    cdef double kept, proposed
+    cdef int i
+    for i in range(size):
         kept, proposed = x[i], proposal[i]
-        x[i] = proposed if log_u[i] < log_ratio[i] else kept
-        rejections += 0.0 if log_u[i] < log_ratio[i] else 1.0
-    return rejections
+        x[i] = proposed if moves[i] > 0 else kept

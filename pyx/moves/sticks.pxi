@@ -4,49 +4,62 @@ cdef class DrawSticks(PosteriorMove):
     The proposal is the update of an uncentred mixture: the concentration with the weights integrated out, then the
     weights from their conjugate law. It is reversible for p(concentration, weights | labels), so what remains in the
     ratio is the rest of the posterior, which new weights reach because they move the centre that every atom has
-    subtracted. The equations' constants take up that shift, and the true values go with them; where they all can, only
-    their priors differ. The slopes stay put, so the map is a shear, and the reverse proposal undoes it.
+    subtracted. The position moves by a fixed multiple of that shift, so that intercepts take it up and the true values
+    follow. That map is a shear, which the reverse proposal undoes, so any multiple is valid; the warm-up learns the one
+    that leaves the gradient as it was.
     """
 
+    cdef Metric metric
     cdef int law_count
     cdef int* law_numbers
-    cdef double* lifts  # (equation, coordinate): the step in the position that adds 1 to that equation's predictor
+    cdef double* lifts  # (law, coordinate): the multiples, which are zero for the scales
+    cdef double* shifts
     cdef double* position
+    cdef double* workspace
     cdef double* saved_state
 
-    def __init__(self, plan, System system, posteriors):
-        PosteriorMove.__init__(self, plan, system, posteriors)
+    def __init__(self, plan, Parts parts):
+        PosteriorMove.__init__(self, plan, parts)
         self.law_numbers, self.law_count = self.integers(plan.laws), len(plan.laws)
-        self.lifts = self.doubles(plan.lifts)
-        self.position, self.saved_state = self.zeros(system.dimension), self.zeros(system.state_size)
+        self.metric, self.lifts = parts.metric(plan), self.doubles(plan.lifts.copy())
+        self.shifts, self.saved_state = self.zeros(self.law_count), self.zeros(self.system.state_size)
+        self.position, self.workspace = self.zeros(self.system.dimension), self.zeros(2 * self.system.dimension)
 
     cdef void step(self, Clock clock) noexcept nogil:
-        cdef int j, number
+        cdef int j, size = self.system.dimension
         self.posterior.hold()
         copy(self.saved_state, self.system.position, self.system.state_size)
-        copy(self.position, self.system.position, self.system.dimension)
+        copy(self.position, self.system.position, size)
         for j in range(self.law_count):
-            number = self.law_numbers[j]
-            self.absorb(number, break_stick(<MixtureLaw>self.system.laws[number], self.system.stream))
+            self.shifts[j] = break_stick(<MixtureLaw>self.system.laws[self.law_numbers[j]], self.system.stream)
+        add_combination(self.position, self.lifts, size, self.shifts, self.law_count, size)
         self.posterior.propose(self.position)
+        if warming(clock) and clock.sweep > clock.warmup // 4:
+            self.learn(size, self.system.scale_count)
         if accepts(self.system.stream, self.posterior.proposed_density - self.posterior.density):
             self.posterior.accept(self.position)
         else:
             copy(self.system.position, self.saved_state, self.system.state_size)
             self.posterior.reject()
 
-    cdef void absorb(self, int law, double shift) noexcept nogil:
-        """The law's atoms have fallen by `shift`, so its equations' predictors must rise by it, and no others move."""
-        cdef Focus focus = self.system.focus(self.posterior.variable)
-        cdef int j, size = self.system.dimension
-        cdef bint through_focus = (<MixtureLaw>self.system.laws[law]).is_error
-        cdef double lift
-        for j in range(self.system.equation_count):
-            if (<Equation>self.system.equations[j]).law_number == law:
-                lift = 0 if through_focus else shift
-            else:
-                lift = -shift * (<Equation>self.system.equations[j]).slope(&focus) if through_focus else 0
-            add_multiple(self.position, lift, self.lifts + j * size, size)
+    cdef void learn(self, int size, int scales) noexcept nogil:
+        """Go part of the way along the Newton step that would have undone the change in the gradient."""
+        cdef double* newton = self.workspace
+        cdef double* along_axes = self.workspace + size
+        cdef double rate = 0.2 / (dot(self.shifts, self.shifts, self.law_count) + 1e-12)
+        cdef int j
+        copy(newton, self.posterior.proposed_gradient, size)
+        add_multiple(newton, -1, self.posterior.gradient, size)
+        fill(newton, 0, scales)
+        self.metric.project(newton, along_axes)
+        self.metric.combine(along_axes, newton)
+        fill(newton, 0, scales)
+        # Far from the posterior the metric is no guide, and a step that large would only grow.
+        if not dot(along_axes, along_axes, size) < 1e4:
+            fill(self.lifts, 0, self.law_count * size)
+            return
+        for j in range(self.law_count):
+            add_multiple(self.lifts + j * size, rate * self.shifts[j], newton, size)
 
 
 cdef double break_stick(MixtureLaw law, Stream* stream) noexcept nogil:

@@ -10,8 +10,8 @@ cdef class DrawTailWeight(LawMove):
     cdef int coordinate  # of the log sd in the position, or -1 if it is fixed
     cdef double log_step, df, precision
 
-    def __init__(self, plan, System system, posteriors):
-        LawMove.__init__(self, plan, system, posteriors)
+    def __init__(self, plan, Parts parts):
+        LawMove.__init__(self, plan, parts)
         self.student, self.coordinate, self.excess_prior = self.law, plan.coordinate, read_prior(plan.prior)
 
     cdef void step(self, Clock clock) noexcept nogil:
@@ -19,7 +19,7 @@ cdef class DrawTailWeight(LawMove):
         self.df = 2 + (df - 2) * exp(exp(self.log_step) * normal(self.system.stream))
         if self.coordinate >= 0:
             growth = log_sd_at_unit_scale(self.df) - log_sd_at_unit_scale(df)
-        self.precision = exp(-2 * (log_sd + growth)) * self.df / (self.df - 2)
+        self.precision = self.df / (self.df - 2) / (self.law.floor + exp(2 * (log_sd + growth)))
         cdef double log_ratio = (
             self.system.rows.run(self, 1)[0]
             + self.log_rest(self.df, self.precision, log_sd + growth) - self.log_rest(df, self.law.precision, log_sd)
@@ -40,16 +40,12 @@ cdef class DrawTailWeight(LawMove):
             result += log_prior(&self.system.scale_priors[self.coordinate], log_sd).value
         return result + log_prior(&self.excess_prior, log(df - 2)).value
 
-    cdef void visit_residuals(self, Block* block, Noise noise, const double* residual) noexcept nogil:
-        cdef double proposed[BLOCK]
-        cdef double present[BLOCK]
-        cdef double total = 0
-        cdef int i
-        student_t_kernel(noise, residual, self.df, self.precision, proposed)
-        self.law.log_density(noise, residual, present)
-        for i in range(block.size):
-            total += proposed[i] - present[i]
-        block.sums[0] += total
+    cdef void visit_residuals(self, Noise noise, const double* residual) noexcept nogil:
+        cdef double* terms = take(&noise.block, 1)
+        student_t_kernel(noise, residual, self.df, self.precision, terms)
+        noise.block.sums[0] += total_of(terms, noise.block.size)
+        self.law.log_density(noise, residual, terms)
+        noise.block.sums[0] -= total_of(terms, noise.block.size)
 
 
 cdef inline double log_sd_at_unit_scale(double df) noexcept nogil:

@@ -1,8 +1,9 @@
 cdef class DrawTrueValues(PosteriorMove):
-    """Leaves invariant: each true value given the parameters and the hidden states.
+    """Leaves invariant: the true values in focus, given all else.
 
-    It proposes from the product of the messages. That is an exact draw where they are all exact; otherwise the ratio is
-    each inexact equation's likelihood over its message.
+    It proposes from the product of the messages, one variable after another, each cut off at its limit. The ratio has
+    each inexact equation's likelihood over its message, and the probabilities that the cuts left; the last variable's
+    is the same on both sides. With neither, the draw is exact.
 
     Where nearly every proposal is accepted, the parameters hardly depend on the standardised values, and it can run as
     rarely as its plan allows.
@@ -11,8 +12,8 @@ cdef class DrawTrueValues(PosteriorMove):
     cdef int rarest
     cdef double rejection_rate
 
-    def __init__(self, plan, System system, posteriors):
-        PosteriorMove.__init__(self, plan, system, posteriors)
+    def __init__(self, plan, Parts parts):
+        PosteriorMove.__init__(self, plan, parts)
         self.rarest, self.every, self.rejection_rate = plan.every, 1, 1
 
     cdef void step(self, Clock clock) noexcept nogil:
@@ -21,53 +22,65 @@ cdef class DrawTrueValues(PosteriorMove):
             self.rejection_rate += 0.2 * (rejections / self.system.rows.count - self.rejection_rate)
             self.every = self.rarest if self.rejection_rate < 0.03 else 1
 
-    cdef void visit(self, Block* block) noexcept nogil:
-        cdef Focus focus = self.system.focus(self.posterior.variable)
-        cdef double* x = self.system.true_values_of(focus.variable, block.start)
-        cdef Reference reference
-        cdef double proposal[BLOCK]
-        cdef double log_ratio[BLOCK]
+    cdef void visit(self, Block block) noexcept nogil:
+        cdef Reference reference = self.posterior.locate(&block)
+        self.update(self.posterior, self.posterior.transport, block, reference)
+        self.posterior.hold_block(block, reference)
+
+    cdef void update(self, Posterior posterior, Transport transport, Block block, Reference reference) noexcept nogil:
+        cdef double* proposal = take(&block, posterior.size)
+        cdef double* log_ratio = take_zeros(&block, 1)
+        cdef double* moves = take(&block, 1)
+        cdef const double* present = NULL
         cdef bint exact = True
-        cdef int i, j
-        self.posterior.locate(block, &reference)
-        fill_normal(block.stream, proposal, block.size)
-        for i in range(block.size):
-            proposal[i] = reference.mean[i] + reference.sd[i] * proposal[i]
-            log_ratio[i] = 0
-        for j in range(self.posterior.linked_count):
-            if not (<Equation>self.posterior.linked[j]).exact:
-                add_misfit(<Equation>self.posterior.linked[j], block, &focus, x, proposal, log_ratio)
+        cdef int j
+        for j in range(posterior.size - 1, -1, -1):
+            transport.draw(block, reference, j, proposal)
+        for j in range(posterior.linked_count):
+            if not (<Equation>posterior.linked[j]).exact:
+                add_misfit(<Equation>posterior.linked[j], block, posterior.focus, proposal, log_ratio)
+                exact = False
+        share_total(block, transport.behind, log_ratio)
+        for j in range(posterior.size - 1):
+            if transport.limits[j]:
+                present = present if present else posterior.present_values(&block)
+                transport.add_log_mass(block, reference, j, proposal, 1, log_ratio)
+                transport.add_log_mass(block, reference, j, present, -1, log_ratio)
                 exact = False
         if exact:
-            copy(x, proposal, block.size)
+            fill(moves, 1, block.size)
         else:
-            block.sums[1 + self.system.value_count] = accept_rows(block, log_ratio, proposal, x)
-        self.posterior.hold_block(block, &reference)
+            block.sums[1] = decide(block, transport.behind, log_ratio, moves)
+        for j in range(posterior.size):
+            adopt(
+                moves, proposal + j * block.stride, self.system.true_values_of(posterior.variables[j], block.start),
+                block.size,
+            )
 
 
-cdef void add_misfit(
-    Equation equation, Block* block, Focus* focus, const double* x, const double* proposal, double* log_ratio
-) noexcept nogil:
-    cdef Work* work = &block.work[equation.number]
-    cdef double present[BLOCK]
-    cdef double proposed[BLOCK]
-    cdef double slope = equation.slope(focus), midway_gap
-    cdef int i
-    equation.evaluate(block, slope, x, present)
-    equation.evaluate(block, slope, proposal, proposed)
-    for i in range(block.size):
-        midway_gap = work.gap[i] - 0.5 * slope * (proposal[i] + x[i])
-        log_ratio[i] += proposed[i] - present[i] - work.precision[i] * slope * (proposal[i] - x[i]) * midway_gap
+cdef void add_misfit(Equation equation, Block block, Focus focus, const double* proposal, double* out) noexcept nogil:
+    cdef Work work = block.work[equation.number]
+    cdef double* eta = take(&block, 1)
+    cdef double* likelihood = take(&block, 1)
+    cdef int i, sign
+    for sign in range(-1, 2, 2):
+        equation.complete(block, focus, eta)
+        equation.evaluate(block, eta, likelihood)
+        if equation.curve_count:
+            equation.linear_part(block, focus, eta)
+        for i in range(block.size):
+            out[i] += sign * (likelihood[i] + 0.5 * work.precision[i] * square(work.gap[i] + work.base[i] - eta[i]))
+        focus.proposal = proposal
 
 
 cdef class MoveAnchors(Move):
-    """Tuning only: during the warm-up, the anchors of inexact equations follow each row's linear predictor."""
+    """Tuning only: during the warm-up, the anchors of inexact equations follow the state."""
 
     cdef double rate
 
-    def __init__(self, plan, System system, posteriors):
-        Move.__init__(self, plan, system, posteriors)
-        system.rows.run(self, 0)
+    def __init__(self, plan, Parts parts):
+        Move.__init__(self, plan, parts)
+        self.system.rows.run(self, 0)
 
     cdef void step(self, Clock clock) noexcept nogil:
         # Quickly while the chain finds the posterior, then rarely and by less, so as to average over it.
@@ -77,19 +90,8 @@ cdef class MoveAnchors(Move):
             self.system.rows.run(self, 0)
             self.system.held_by = NULL
 
-    cdef void visit(self, Block* block) noexcept nogil:
+    cdef void visit(self, Block block) noexcept nogil:
         cdef int j
         for j in range(self.system.equation_count):
             if not (<Equation>self.system.equations[j]).exact:
-                self.follow(<Equation>self.system.equations[j], block)
-
-    cdef void follow(self, Equation equation, Block* block) noexcept nogil:
-        cdef Focus no_focus = self.system.focus(-1)
-        cdef double* anchors = equation.anchors + block.start
-        cdef const double* eta = block.work[equation.number].base
-        cdef double rate = self.rate
-        cdef int i
-        equation.predict(block, &no_focus)
-        for i in range(block.size):
-            anchors[i] += rate * (eta[i] - anchors[i])
-        equation.linearise(block)
+                (<Equation>self.system.equations[j]).linearise(block, self.system.no_focus, self.rate)

@@ -1,5 +1,13 @@
 cdef double ACCEPTANCE = 0.9  # high, because a second step costs less than the rest of a wasted sweep
 
+cdef struct Clock:
+    Py_ssize_t sweep  # since the warm-up began
+    Py_ssize_t warmup  # its length
+
+
+cdef inline bint warming(Clock clock) noexcept nogil:
+    return clock.sweep < clock.warmup
+
 
 cdef class Metric(Owner):
     """Axes along which the posterior has unit curvature, learned from the steps that the warm-up takes anyway.

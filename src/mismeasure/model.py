@@ -26,6 +26,7 @@ class Model(Description):
         threads: int | None = None,
         missing: str = "raise",
         progress: bool | None = None,
+        sampler: str | None = None,
     ) -> Fit:
         """Sample the posterior.
 
@@ -44,8 +45,10 @@ class Model(Description):
             "drop" leaves out rows that lack the response or an exact covariate, where "raise" refuses them.
         progress
             By default a bar appears, in a terminal or a notebook, once a run has taken two seconds.
+        sampler
+            "brown" runs the Gibbs samplers of Brown (2022), for the models where they are geometrically ergodic.
         """
-        options = Options(seed, chains, draws, warmup, threads, progress)
+        options = Options(seed, chains, draws, warmup, threads, progress, sampler)
         with single_threaded_blas():
             fit = Fit(self, bind(resolve(self), data, missing), options)
         fit.warn_unless_converged(stacklevel=3)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import linalg
@@ -36,13 +36,13 @@ class Coefficients:
     names: tuple[str, ...]
     default_prior: str
     reported: Affine  # to the named coefficients, in the user's units
-    places: Sequence[int]
-    values: Affine  # to the engine's values at those places
+    values: Affine  # to the engine's values in `slots`
     information: Floats
     score: Floats  # at zero
     # To what keeps its default prior when another has the user's: each coefficient, but the intercept at the centre of
     # the data. None where the coefficients constrain each other, and so cannot be given priors.
     separable: Floats | None = None
+    slots: list[int] = field(default_factory=list)
 
 
 def apply_priors(groups: Sequence[Coefficients], priors: Mapping[tuple[str, ...], Prior]) -> Affine:

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from mismeasure.describe.laws import DP, Gaussian, Law, Mixture, StudentT
-from mismeasure.plan.layout import Layout, scale_prior
-from mismeasure.plan.parameters import MixtureSd, OwnParameter
+from mismeasure.errors import ModelError
+from mismeasure.plan.layout import Layout
+from mismeasure.plan.parameters import Blend, OwnParameter, Sd
 from mismeasure.plan.problem import LawPlan, MixturePlan, ScalePrior, StudentTPlan
+from mismeasure.plan.scale_priors import scale_prior
+from mismeasure.plan.values import Number
 
 TRUNCATION = 10
 CONCENTRATION = ScalePrior("gamma", 2, 4)
 WIDTH = ScalePrior("log_normal", 0, 0.6)  # of an atom, relative to the law's size
 EXCESS_DF = ScalePrior("gamma", 2, 0.1)
 THINNEST = 1e-3  # of the law's rough sd: without a floor, tied values would give an atom infinite density
+VANISHED = 1e-4  # likewise, what an sd of zero becomes: any less, and factoring a row's precision would lose it
 
 
 @dataclass(frozen=True)
@@ -22,47 +26,73 @@ class Noise:
     """What is known of a law before fitting. Sizes are in scaled units."""
 
     subject: str  # the variable that it belongs to
-    is_error: bool
+    role: str  # what its parameters' names start with
     unit: float
     count: int
     guess: float  # its sd, roughly
     information: float  # on its log sd, roughly
     reach: float = 1.0  # the scale of the prior on its size
     least_sd: float = 0.0  # of an atom, where the data are rounded
+    may_vanish: bool = False  # whether errors elsewhere could account for all of it
+    given: tuple[ScalePrior, str] | None = None  # a prior on its sd that came with the measurement
+    inherited: Blend = field(default_factory=dict)  # what the reported noise has of other laws, besides this one
 
     def name(self, quantity: str) -> str:
-        return f"{'error_' if self.is_error else ''}{quantity}({self.subject})"
+        return f"{self.role}{quantity}({self.subject})"
+
+    def counting(self, count: int) -> Noise:
+        return replace(self, count=count)
 
     @property
     def size_prior(self) -> tuple[ScalePrior, str]:
-        return ScalePrior("half_t", 3, self.reach), f"HalfT(df=3, scale={self.reach * self.unit:.3g})"
+        return self.given or (ScalePrior("half_t", 3, self.reach), f"HalfT(df=3, scale={self.reach * self.unit:.3g})")
+
+    @property
+    def floor(self) -> float:
+        return (VANISHED * self.guess) ** 2 if self.may_vanish else 0.0
+
+
+def add_known_law(layout: Layout) -> int:
+    """The standard normal, for equations whose weights are their precisions."""
+    known = LawPlan(layout.values.slot(0.0), 0, 0)
+    return layout.laws.index(known) if known in layout.laws else layout.add_law(known)
 
 
 def add_law(layout: Layout, law: Law, noise: Noise) -> int:
     """Returns the law's number."""
-    plan: LawPlan
     match law:
         case Gaussian():
-            plan = LawPlan(_add_sd(layout, noise), noise.count)
+            return layout.add_law(LawPlan(layout.values.slot(add_sd(layout, noise)), noise.count, noise.floor))
         case StudentT():
-            plan = _student_t(layout, law, noise)
-        case _:
-            plan = _mixture(layout, law, noise)
-    layout.laws.append(plan)
-    return len(layout.laws) - 1
+            return layout.add_law(_student_t(layout, law, noise))
+    return layout.add_law(_mixture(layout, law, noise))
 
 
-def _add_sd(layout: Layout, noise: Noise) -> int:
-    return layout.add_reported_scale(noise.name("sd"), noise.size_prior, noise.guess, noise.information, noise.unit)
+def add_sd(layout: Layout, noise: Noise) -> Number:
+    """The log sd of the law that is added next."""
+    name, (prior, words) = noise.name("sd"), noise.size_prior
+    if noise.given and layout.prior_of(name):
+        raise ModelError(f"{name!r} is given more than one prior.")
+    if noise.inherited:
+        _report_derived_sd(layout, noise, f"its own part's is {words}", "it is a sum of several errors'")
+        return layout.add_scale(prior, noise.guess, noise.information)
+    return layout.add_reported_scale(
+        name, (prior, words), noise.guess, noise.information, noise.unit, may_vanish=noise.may_vanish
+    )
+
+
+def _report_derived_sd(layout: Layout, noise: Noise, words: str, advice: str) -> None:
+    blend = noise.inherited | {len(layout.laws): 1.0}
+    layout.add_derived(Sd(noise.name("sd"), words, False, blend, noise.unit), advice)
 
 
 def _student_t(layout: Layout, law: StudentT, noise: Noise) -> StudentTPlan:
-    scale, df = _add_sd(layout, noise), layout.add_own(1)
+    scale, df = layout.values.slot(add_sd(layout, noise)), layout.add_own(1)
     if law.df is not None:
-        return StudentTPlan(scale, noise.count, df, ScalePrior("fixed", law.df - 2))
+        return StudentTPlan(scale, noise.count, noise.floor, df, ScalePrior("fixed", law.df - 2))
     words = f"2 + Gamma(shape={EXCESS_DF.a}, rate={EXCESS_DF.b})"
     layout.add_derived(OwnParameter(noise.name("df"), words, False, df), "fix it with StudentT(df=...)")
-    return StudentTPlan(scale, noise.count, df, EXCESS_DF)
+    return StudentTPlan(scale, noise.count, noise.floor, df, EXCESS_DF)
 
 
 def _mixture(layout: Layout, law: Mixture | DP, noise: Noise) -> MixturePlan:
@@ -77,13 +107,12 @@ def _mixture(layout: Layout, law: Mixture | DP, noise: Noise) -> MixturePlan:
     size = noise.guess * noise.unit
     learned = law.location is None and law.scale is None
     size_prior, size_words = noise.size_prior if learned else (ScalePrior("fixed", noise.guess), f"{size:.3g}")
-    least_sd = max(noise.least_sd, THINNEST * noise.guess if law.scale is None else 0)
+    least_sd = max(noise.least_sd, THINNEST * noise.guess if law.scale is None else 0, math.sqrt(noise.floor))
     plan = MixturePlan(
-        scale=layout.add_scale(size_prior, noise.guess, noise.information),
+        scale=layout.values.slot(layout.add_scale(size_prior, noise.guess, noise.information)),
         count=noise.count,
         atoms=atoms,
         is_process=isinstance(law, DP),
-        is_error=noise.is_error,
         floor=least_sd**2,
         location_sd=1.0 if law.location is None else law.location.sd / size,
         width_prior=WIDTH if law.scale is None else scale_prior("scale", law.scale, size),
@@ -102,6 +131,6 @@ def _mixture(layout: Layout, law: Mixture | DP, noise: Noise) -> MixturePlan:
         words.append(f"s {size_words}")
     if noise.least_sd > THINNEST * noise.guess:
         words.append(f"no atom's sd under {least_sd * noise.unit:.3g}, since the data are rounded")
-    sd = MixtureSd(noise.name("sd"), "; ".join(words), False, plan, noise.unit)
-    layout.add_derived(sd, "it is derived from the mixture's atoms, whose priors are its location and scale")
+    advice = "it is derived from the mixture's atoms, whose priors are its location and scale"
+    _report_derived_sd(layout, noise, "; ".join(words), advice)
     return plan

@@ -11,17 +11,20 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from mismeasure.arrays import Floats
+from mismeasure.arrays import Floats, Integers
 from mismeasure.errors import ModelError, did_you_mean
 from mismeasure.plan.coefficients import Affine, Coefficients, apply_priors
+from mismeasure.plan.forms import Form
 from mismeasure.plan.parameters import Coefficient, Parameter, Scale
-from mismeasure.plan.problem import EquationPlan, LawPlan, Problem, ScalePrior
-from mismeasure.priors import Exponential, Fixed, GammaPrecision, HalfT, Normal, Prior
+from mismeasure.plan.problem import EquationPlan, LawPlan, Problem, ScalePrior, VariablePlan
+from mismeasure.plan.scale_priors import fixed_log_scale, scale_prior
+from mismeasure.plan.values import Number, Value, Values
+from mismeasure.priors import Fixed, Prior
 
 
 @dataclass(frozen=True)
 class FreeScale:
-    place: int
+    slot: int
     prior: ScalePrior
     guess: float
     information: float  # on its log, roughly
@@ -33,20 +36,18 @@ class Laplace:
 
     centre: Floats
     axes: Floats  # (axis, coordinate), each one sd long
-    lifts: Floats  # (equation, coordinate): see moves/sticks.pxi
 
 
 @dataclass(eq=False)
 class Layout:
     priors: Mapping[Any, Prior]
-    origin: list[float] = field(default_factory=list)
+    values: Values = field(default_factory=Values)
     own_count: int = 0
     scales: list[FreeScale] = field(default_factory=list)
     groups: list[Coefficients] = field(default_factory=list)
     laws: list[LawPlan] = field(default_factory=list)
+    variables: list[VariablePlan] = field(default_factory=list)
     equations: list[EquationPlan] = field(default_factory=list)
-    # Equation number: its group, and the score of adding 1 to its outcome.
-    constant_scores: dict[int, tuple[Coefficients, Floats]] = field(default_factory=dict)
     reports: list[Parameter | Coefficients] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -55,24 +56,42 @@ class Layout:
             if count > 1:
                 raise ModelError(f"{name!r} is given more than one prior.")
 
-    def add_values(self, *values: float) -> int:
-        self.origin += values
-        return len(self.origin) - len(values)
-
     def add_own(self, count: int) -> slice:
         self.own_count += count
         return slice(self.own_count - count, self.own_count)
 
-    def add_coefficients(self, group: Coefficients) -> None:
+    def add_variable(self, variable: VariablePlan) -> int:
+        self.variables.append(variable)
+        return len(self.variables) - 1
+
+    def add_law(self, law: LawPlan) -> int:
+        self.laws.append(law)
+        return len(self.laws) - 1
+
+    def add_additive(self, form: Form, law: int, weight: Floats, **details: Any) -> None:
+        self.equations.append(form.equation(self.values, weight, self.laws[law].scale, law=law, **details))
+
+    def add_coefficients(self, group: Coefficients) -> list[Value]:
+        """Returns the values that the group sets."""
+        values = [self.values.new() for _ in group.values.origin]
+        group.slots.extend(value.slot for value in values)
         self.groups.append(group)
         self.reports.append(group)
+        return values
 
-    def add_scale(self, prior: ScalePrior, guess: float, information: float) -> int:
-        """A scale that is not reported. Returns the place of its log among the values."""
+    def add_standard_normal(self, guess: float, information: float) -> Value:
+        """A parameter that is not reported."""
+        nothing, itself = Affine(np.zeros(0), np.zeros((0, 1))), Affine(np.zeros(1), np.eye(1))
+        group = Coefficients((), "", nothing, itself, np.array([[information]]), np.array([information * guess]))
+        return self.add_coefficients(group)[0]
+
+    def add_scale(self, prior: ScalePrior, guess: float, information: float) -> Number:
+        """The log of a scale that is not reported."""
         if prior.kind == "fixed":
-            return self.add_values(fixed_log_scale(prior))
-        self.scales.append(FreeScale(self.add_values(0.0), prior, guess, information))
-        return self.scales[-1].place
+            return fixed_log_scale(prior)
+        log = self.values.new()
+        self.scales.append(FreeScale(log.slot, prior, guess, information))
+        return log
 
     def add_reported_scale(
         self,
@@ -82,13 +101,17 @@ class Layout:
         information: float,
         unit: float,
         power: float = 1,
-    ) -> int:
-        """A scale s that users see as (unit * s) ** power, and may give a prior."""
+        may_vanish: bool = False,
+    ) -> Number:
+        """The log of a scale s that users see as (unit * s) ** power, and may give a prior."""
         given = self.prior_of(name)
+        if may_vanish and given == Fixed(0):
+            self.reports.append(Scale(name, repr(given), True, -math.inf, unit, power))
+            return -300.0
         prior, words = default if given is None else (scale_prior(name, given, unit, power), repr(given))
-        place = self.add_scale(prior, guess, information)
-        self.reports.append(Scale(name, words, prior.kind == "fixed", place, unit, power))
-        return place
+        log = self.add_scale(prior, guess, information)
+        self.reports.append(Scale(name, words, prior.kind == "fixed", log, unit, power))
+        return log
 
     def add_derived(self, parameter: Parameter, advice: str) -> None:
         if self.prior_of(parameter.name) is not None:
@@ -98,7 +121,7 @@ class Layout:
     def prior_of(self, name: str) -> Prior | None:
         return next((prior for key, prior in self.priors.items() if name in key), None)
 
-    def finish(self, rows: int) -> tuple[Problem, tuple[Parameter, ...], Laplace]:
+    def finish(self, cuts: Integers) -> tuple[Problem, tuple[Parameter, ...], Laplace]:
         self._check_names()
         names = {name for group in self.groups for name in group.names}
         # A tuple of names may hold spreads too, which have taken their prior already.
@@ -107,24 +130,30 @@ class Layout:
         # The log scales come first in the position.
         to_groups = Affine(to_groups.origin, np.pad(to_groups.matrix, ((0, 0), (len(self.scales), 0))))
         values = Affine.join([group.values for group in self.groups]).after(to_groups)
-        places = [place for group in self.groups for place in group.places]
-        origin, basis = np.array(self.origin), np.zeros((to_groups.matrix.shape[1], len(self.origin)))
-        origin[places], basis[:, places] = values.origin, values.matrix.T
-        basis[range(len(self.scales)), [scale.place for scale in self.scales]] = 1
+        slots = [slot for group in self.groups for slot in group.slots]
+        origin, basis = np.array(self.values.origin, float), np.zeros((values.matrix.shape[1], len(self.values.origin)))
+        origin[slots], basis[:, slots] = values.origin, values.matrix.T
+        basis[range(len(self.scales)), [scale.slot for scale in self.scales]] = 1
         if not len(basis):
             raise ModelError("Every parameter is fixed, so there is nothing to fit.")
-        scale_priors = tuple(scale.prior for scale in self.scales)
-        problem = Problem(rows, origin, basis, scale_priors, tuple(self.laws), tuple(self.equations))
-        return problem, self._parameters(to_groups), self._laplace(problem, to_groups)
+        problem = Problem(
+            cuts,
+            origin,
+            basis,
+            tuple(self.values.program),
+            tuple(scale.prior for scale in self.scales),
+            tuple(self.laws),
+            tuple(self.variables),
+            tuple(self.equations),
+        )
+        return problem, self._parameters(to_groups), self._laplace(to_groups)
 
     def _check_names(self) -> None:
-        names = [
-            name for each in self.reports for name in (each.names if isinstance(each, Coefficients) else [each.name])
-        ]
+        names = [n for each in self.reports for n in (each.names if isinstance(each, Coefficients) else [each.name])]
         for name, count in Counter(names).items():
             if count > 1:
                 raise ModelError(f"Two parameters would be called {name!r}: rename the column.")
-        for name in (name for key in self.priors for name in key if name not in names):
+        for name in (name for key in self.priors for name in key if name not in (*names, "cov")):
             hint = did_you_mean(name, names) or f" The parameters are {', '.join(names[:30])}."
             raise ModelError(f"priors names {name!r}, which is not a parameter of this model.{hint}")
 
@@ -144,45 +173,13 @@ class Layout:
                 parameters.append(Coefficient(name, words, isinstance(given, Fixed), origin, loadings))
         return tuple(parameters)
 
-    def _laplace(self, problem: Problem, to_groups: Affine) -> Laplace:
+    def _laplace(self, to_groups: Affine) -> Laplace:
         information = linalg.block_diag(*(group.information for group in self.groups))
         score = np.concatenate([group.score for group in self.groups]) - information @ to_groups.origin
-        precision = np.eye(problem.dimension) + to_groups.matrix.T @ information @ to_groups.matrix
+        precision = np.eye(to_groups.matrix.shape[1]) + to_groups.matrix.T @ information @ to_groups.matrix
         count = len(self.scales)
         precision[range(count), range(count)] += [scale.information for scale in self.scales]
         axes = np.ascontiguousarray(linalg.lapack.dtrtri(np.linalg.cholesky(precision), lower=True)[0])
         centre = axes.T @ (axes @ (to_groups.matrix.T @ score))
         centre[:count] = np.log([scale.guess for scale in self.scales])
-
-        scores = np.zeros((len(score), len(self.equations)))
-        for number, (owner, pull) in self.constant_scores.items():
-            scores[:, number] = np.concatenate([pull if g is owner else 0 * g.score for g in self.groups])
-        slopes = [e.constant + 1 + len(e.columns) + j for e in self.equations for j in range(len(e.variables))]
-        lifts, slope_axes = axes @ (to_groups.matrix.T @ scores), axes @ problem.basis[:, slopes]
-        if slopes:
-            lifts -= slope_axes @ np.linalg.lstsq(slope_axes, lifts, rcond=1e-12)[0]
-        return Laplace(centre, axes, np.ascontiguousarray(lifts.T @ axes))
-
-
-def fixed_log_scale(prior: ScalePrior) -> float:
-    return math.log(prior.a) / prior.power + prior.log_unit
-
-
-def scale_prior(name: str, prior: Prior, unit: float, power: float = 1) -> ScalePrior:
-    """The user's prior on (unit * s) ** power, as a prior on s. A Normal is cut off at zero."""
-    log_unit = -math.log(unit)
-    match prior:
-        case HalfT():
-            return ScalePrior("half_t", prior.df, prior.scale, power, log_unit)
-        case Exponential():
-            return ScalePrior("exponential", prior.rate, 0, power, log_unit)
-        case Normal():
-            return ScalePrior("normal", prior.mean, prior.sd, power, log_unit)
-        case GammaPrecision():
-            return ScalePrior("gamma", prior.shape, prior.rate, -2, log_unit)
-        case Fixed() if prior.value > 0:
-            return ScalePrior("fixed", prior.value, 0, power, log_unit)
-    raise ModelError(
-        f"{name!r} is a spread: its prior is a HalfT, Exponential, GammaPrecision, Normal or positive Fixed, "
-        f"not {prior}."
-    )
+        return Laplace(centre, axes)

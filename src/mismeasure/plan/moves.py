@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from mismeasure.plan.planning import Plan
 from mismeasure.plan.problem import MixturePlan, MovePlan, Problem, StudentTPlan
 
 
 def assign_moves(plan: Plan) -> list[MovePlan]:
     """Moves that integrate the hidden states out come first; then those are redrawn, and the rest condition on them."""
-    problem, variables = plan.problem, range(len(plan.measured))
-    moves = _anchors(problem) + _jumps(problem, variables)
+    problem, focuses, axes = plan.problem, _focuses(plan.problem), plan.laplace.axes
+    moves = _anchors(problem) + _jumps(problem)
     for number, law in enumerate(problem.laws):
         coordinate = problem.coordinate(law.scale)
         if isinstance(law, MixturePlan) and law.is_process:
@@ -20,39 +22,45 @@ def assign_moves(plan: Plan) -> list[MovePlan]:
             moves.append(MovePlan("hidden", law=number))
         if isinstance(law, MixturePlan):
             moves.append(MovePlan("atoms", law=number, coordinate=coordinate))
-    owners = {each.error_law: each.variable.number for each in plan.measured.values()}
-    owners |= {problem.equations[each.structure].law: each.variable.number for each in plan.measured.values()}
+    is_limited = any(variable.limits is not None for variable in problem.variables)
+    held_undisturbed = len(focuses) == 1 and not problem.has_hidden_states and not is_limited
     log_knees = plan.laplace.centre[: len(problem.scale_priors)]
-    held_undisturbed = len(variables) == 1 and not problem.has_hidden_states
-    for variable in variables or [-1]:
-        if variable >= 0:
-            moves.append(MovePlan("true_values", every=4 if held_undisturbed else 1, variable=variable))
-        # A law of errors must move with its own variable in focus; the residual's can go with any.
-        mixtures = tuple(
-            number
-            for number, law in enumerate(problem.laws)
-            if isinstance(law, MixturePlan) and owners.get(number, len(variables) - 1) == variable
-        )
-        if mixtures:
-            moves.append(MovePlan("sticks", variable=variable, laws=mixtures, lifts=plan.laplace.lifts))
-        moves.append(MovePlan("hamiltonian", variable=variable, axes=plan.laplace.axes, log_knees=log_knees))
+    mixtures = [number for number, law in enumerate(problem.laws) if isinstance(law, MixturePlan)]
+    for focus in focuses or [()]:
+        if focus:
+            moves.append(MovePlan("true_values", every=4 if held_undisturbed else 1, focus=focus))
+        # A law's weights move along with the true values in its equations.
+        linked = {equation.law for equation in problem.equations if set(focus) & set(equation.variables)}
+        if laws := tuple(law for law in mixtures if law in linked or not focus):
+            lifts = np.zeros((len(laws), problem.dimension))
+            moves.append(MovePlan("sticks", focus=focus, laws=laws, lifts=lifts, axes=axes))
+        moves.append(MovePlan("hamiltonian", focus=focus, axes=axes, log_knees=log_knees))
     return moves
 
 
-def row_moves(problem: Problem, variables: range) -> list[MovePlan]:
+def row_moves(problem: Problem) -> list[MovePlan]:
     """Those that leave the parameters alone."""
     hidden = [MovePlan("hidden", law=number) for number, law in enumerate(problem.laws) if law.kind != "gaussian"]
-    true_values = [MovePlan("true_values", variable=variable) for variable in variables]
-    return _anchors(problem) + _jumps(problem, variables) + hidden + true_values
+    true_values = [MovePlan("true_values", focus=focus) for focus in _focuses(problem)]
+    return _anchors(problem) + _jumps(problem) + hidden + true_values
+
+
+def _focuses(problem: Problem) -> list[tuple[int, ...]]:
+    """Variables with the same units move together. Those with limits go last, which is to be drawn first."""
+    groups: dict[bytes, list[int]] = {}
+    for number, variable in enumerate(problem.variables):
+        groups.setdefault(b"" if variable.behind is None else variable.behind.tobytes(), []).append(number)
+    return [tuple(sorted(group, key=lambda k: problem.variables[k].limits is not None)) for group in groups.values()]
 
 
 def _anchors(problem: Problem) -> list[MovePlan]:
-    linked = any(equation.anchors is not None and equation.variables for equation in problem.equations)
-    return [MovePlan("anchors")] if linked else []
+    return [MovePlan("anchors")] if any(each.terms and not each.is_exact for each in problem.equations) else []
 
 
-def _jumps(problem: Problem, variables: range) -> list[MovePlan]:
-    """Often where a law can give a true value several modes; rarely where they only guard the tails."""
-    if problem.has_hidden_states:
-        return [MovePlan("jump", every=4, variable=variable) for variable in variables]
-    return [MovePlan("jump", every=16, variable=variable) for variable in variables] if _anchors(problem) else []
+def _jumps(problem: Problem) -> list[MovePlan]:
+    """Often where a true value's law can be far from normal; rarely where they only guard the tails."""
+    is_curved = any(term.curve for equation in problem.equations for term in equation.terms)
+    if not (problem.has_hidden_states or _anchors(problem)):
+        return []
+    every = 4 if is_curved or problem.has_hidden_states else 16
+    return [MovePlan("jump", every, (k,)) for k, variable in enumerate(problem.variables) if not variable.is_reading]

@@ -3,11 +3,61 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from mismeasure.arrays import Floats
 from mismeasure.plan.problem import MixturePlan, Problem
+from mismeasure.plan.values import Number, Value
+
+# Noise as a sum of independent laws: by the law's number, what it is multiplied by.
+Blend = dict[int, Number]
+OPERATIONS = {"add": np.add, "multiply": np.multiply, "exp": lambda x, _: np.exp(x), "log": lambda x, _: np.log(x)}
+
+
+@dataclass(eq=False)
+class States:
+    """States of a chain, on the last axis of an array."""
+
+    problem: Problem
+    array: Floats
+
+    @property
+    def position(self) -> Floats:
+        return self.array[..., : self.problem.dimension]
+
+    @property
+    def own(self) -> Floats:
+        """The laws' own parameters."""
+        return self.array[..., self.problem.dimension :]
+
+    @cached_property
+    def values(self) -> Floats:
+        values = self.problem.origin + self.position @ self.problem.basis
+        for operation, target, left, right in self.problem.program:
+            values[..., target] = OPERATIONS[operation](values[..., left], values[..., right])
+        return values
+
+    def of(self, number: Number) -> Floats:
+        return self.values[..., number.slot] if isinstance(number, Value) else np.full(self.array.shape[:-1], number)
+
+    def atoms(self, law: MixturePlan) -> tuple[Floats, Floats, Floats]:
+        """A mixture's weights, means and variances, with atoms on the last axis."""
+        size = np.exp(self.values[..., [law.scale]])
+        weights, locations = np.exp(self.own[..., law.log_weights]), self.own[..., law.locations]
+        means = size * (locations - (weights * locations).sum(-1, keepdims=True))
+        return weights, means, law.floor + (size * np.exp(self.own[..., law.log_widths])) ** 2
+
+    def variance(self, number: int) -> Floats:
+        law = self.problem.laws[number]
+        if isinstance(law, MixturePlan):
+            weights, means, variances = self.atoms(law)
+            return (weights * (means**2 + variances)).sum(-1)
+        return law.floor + np.exp(2 * self.values[..., law.scale])
+
+    def covariance(self, first: Blend, second: Blend) -> Floats:
+        return np.sum([self.of(first[k]) * self.of(second[k]) * self.variance(k) for k in first if k in second], axis=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +66,7 @@ class Parameter:
     prior: str  # in words
     fixed: bool
 
-    def read(self, problem: Problem, states: Floats) -> Floats:
+    def read(self, states: States) -> Floats:
         raise NotImplementedError
 
 
@@ -25,45 +75,42 @@ class Coefficient(Parameter):
     origin: float
     loadings: Floats  # on the position
 
-    def read(self, problem: Problem, states: Floats) -> Floats:
-        return self.origin + states[..., : problem.dimension] @ self.loadings
+    def read(self, states: States) -> Floats:
+        return self.origin + states.position @ self.loadings
 
 
 @dataclass(frozen=True, eq=False)
 class Scale(Parameter):
-    place: int  # of its log among the values
+    log: Number
     unit: float
     power: float
 
-    def read(self, problem: Problem, states: Floats) -> Floats:
-        return (self.unit * size(problem, states, self.place)) ** self.power
+    def read(self, states: States) -> Floats:
+        return (self.unit * np.exp(states.of(self.log))) ** self.power
 
 
 @dataclass(frozen=True, eq=False)
-class MixtureSd(Parameter):
-    law: MixturePlan
+class Sd(Parameter):
+    blend: Blend
     unit: float
 
-    def read(self, problem: Problem, states: Floats) -> Floats:
-        weights, means, variances = atoms(problem, states, self.law)
-        return self.unit * np.sqrt((weights * (means**2 + variances)).sum(-1))
+    def read(self, states: States) -> Floats:
+        return self.unit * np.sqrt(states.covariance(self.blend, self.blend))
+
+
+@dataclass(frozen=True, eq=False)
+class Correlation(Parameter):
+    first: Blend
+    second: Blend
+
+    def read(self, states: States) -> Floats:
+        variances = states.covariance(self.first, self.first) * states.covariance(self.second, self.second)
+        return states.covariance(self.first, self.second) / np.sqrt(variances)
 
 
 @dataclass(frozen=True, eq=False)
 class OwnParameter(Parameter):
     place: slice
 
-    def read(self, problem: Problem, states: Floats) -> Floats:
-        return problem.own_parameters(states)[..., self.place.start]
-
-
-def size(problem: Problem, states: Floats, place: int) -> Floats:
-    return np.exp(problem.origin[place] + states[..., : problem.dimension] @ problem.basis[:, place])
-
-
-def atoms(problem: Problem, states: Floats, law: MixturePlan) -> tuple[Floats, Floats, Floats]:
-    """A mixture's weights, means and variances, by state and atom."""
-    own, scale = problem.own_parameters(states), size(problem, states, law.scale)[..., None]
-    weights, locations = np.exp(own[..., law.log_weights]), own[..., law.locations]
-    means = scale * (locations - (weights * locations).sum(-1, keepdims=True))
-    return weights, means, law.floor + (scale * np.exp(own[..., law.log_widths])) ** 2
+    def read(self, states: States) -> Floats:
+        return states.own[..., self.place.start]

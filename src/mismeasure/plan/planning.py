@@ -4,60 +4,88 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from mismeasure.arrays import Floats
+from mismeasure.arrays import Floats, Integers
 from mismeasure.bind.dataset import Dataset
 from mismeasure.describe.description import Description
+from mismeasure.describe.measurement import Berkson
+from mismeasure.plan.blocks import arrange
+from mismeasure.plan.errors import Error, measurement_errors
 from mismeasure.plan.layout import Laplace, Layout
-from mismeasure.plan.parameters import Parameter
-from mismeasure.plan.predictor import Predictor
+from mismeasure.plan.parameters import Blend, Parameter
 from mismeasure.plan.problem import Problem
-from mismeasure.plan.replicates import Occasions, add_replicates
-from mismeasure.plan.response import add_response
-from mismeasure.plan.scaling import Scaling, Variable
-from mismeasure.plan.structure import add_structure
+from mismeasure.plan.readings import add_given_links, add_independent, add_learned_links
+from mismeasure.plan.response import Regression, add_regression
+from mismeasure.plan.structure import Population, add_structure
+from mismeasure.plan.true_value import TrueValue
 
 
 @dataclass(frozen=True, eq=False)
 class Measured:
-    """Where a measured variable's parts are in the problem."""
-
-    variable: Variable
-    structure: int  # the equation's number
-    predictor: Predictor  # of that equation
-    error_law: int
+    true_value: TrueValue
+    error: Blend | None  # None where the error bars are unequal
+    error_unit: float
+    error_sds: Floats | None  # of its readings, where they are known; they multiply the error
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    problem: Problem  # its first equation is the regression
+    problem: Problem
     state_size: int
     parameters: tuple[Parameter, ...]
     laplace: Laplace
-    response_scaling: Scaling
+    order: Integers | None  # the table's rows in the engine's order, if that differs
+    regression: Regression
     measured: dict[str, Measured]
-
-    @property
-    def proxies(self) -> Floats:
-        """(variable, row): a first guess at the scaled true values."""
-        return np.array([each.variable.proxy for each in self.measured.values()]).reshape(-1, self.problem.rows)
+    populations: dict[int, Population]  # by variable; each depends only on those before it here
 
 
 def make_plan(model: Description, data: Dataset) -> Plan:
+    order, cuts = arrange(data)
+    data = data if order is None else data.take(order)
     layout = Layout(model.priors)
-    occasions = {
-        name: Occasions(readings.values, model.measured[name].shift, number)
-        for number, (name, readings) in enumerate(data.readings.items())
-    }
-    variables = {name: each.variable for name, each in occasions.items()}
-    response_scaling = add_response(layout, model, data, variables)
-    measured = {}
+    true_values = {name: TrueValue(layout, model, name, readings) for name, readings in data.readings.items()}
+    features = {name: true_values[t.variable].feature(t.log_base) for name, t in model.measured_terms.items()}
+    regression = add_regression(layout, model, data, features)
+
+    measured: dict[str, Measured] = {}
+    populations: dict[int, Population] = {}
+    waiting: dict[str, Error] = {}
+    groups = {name: group for group in model.error_groups for name in group.names}
     for name, readings in data.readings.items():
-        law, structure = model.latent[name].law, len(layout.equations)
-        assert law is not None
-        predictor = add_structure(layout, name, law, readings.structure, variables, occasions[name])
-        error_law = add_replicates(layout, name, model.measured[name], occasions[name])
-        measured[name] = Measured(variables[name], structure, predictor, error_law)
-    problem, parameters, laplace = layout.finish(len(data.response))
-    return Plan(problem, problem.dimension + layout.own_count, parameters, laplace, response_scaling, measured)
+        reported = len(layout.reports)
+        errors, form = measurement_errors(layout, model.measured[name], readings, true_values[name])
+        # Report the population before the readings' shifts and calibration.
+        of_readings, layout.reports[reported:] = layout.reports[reported:], []
+        if name in model.latent:
+            population = add_structure(layout, model.latent[name], readings.structure, features, errors[-1], form)
+            populations[form.pieces[0].variable] = population
+        waiting[name] = errors[0]
+        if name not in groups:
+            measured[name] = _measured(errors[0], add_independent(layout, errors[0]))
+        elif name == groups[name].names[-1]:
+            linked = [waiting[each] for each in groups[name].names]
+            learned = groups[name].learned
+            blends = add_learned_links(layout, linked) if learned else add_given_links(layout, linked, data.error_corr)
+            measured |= {error.true_value.name: _measured(error, b) for error, b in zip(linked, blends, strict=True)}
+        for error in errors[1:]:
+            add_independent(layout, error)
+        layout.reports += of_readings
+        if isinstance(model.measured[name], Berkson):
+            populations[true_values[name].number] = Population(form, {})
+    for name, each in measured.items():
+        number = each.true_value.number
+        if isinstance(model.measured[name], Berkson):
+            sds = waiting[name].sds
+            populations[number] = Population(populations[number].mean, each.error or {}, sds=None if sds is None else sds[0])
+        elif name in model.measured_responses and model.residual is not None:
+            populations[number] = regression.populations[model.measured_responses[name]]
+    problem, parameters, laplace = layout.finish(cuts)
+    state_size = problem.dimension + layout.own_count
+    return Plan(problem, state_size, parameters, laplace, order, regression, measured, populations)
+
+
+def _measured(error: Error, blend: Blend) -> Measured:
+    if error.sds is None:
+        return Measured(error.true_value, blend, error.noise.unit, None)
+    below, above = error.sds[:, error.present[0]]
+    return Measured(error.true_value, blend if (below == above).all() else None, error.noise.unit, below)

@@ -10,10 +10,20 @@ import numpy as np
 from mismeasure.arrays import Floats
 from mismeasure.bind.dataset import Design
 from mismeasure.plan.coefficients import Affine, Coefficients
+from mismeasure.plan.forms import Form, Piece
 from mismeasure.plan.layout import Layout
-from mismeasure.plan.scaling import Scaling, Variable
+from mismeasure.plan.scaling import Scaling
 
 PRIOR_SD = 2.5
+
+
+@dataclass(frozen=True, eq=False)
+class Feature:
+    """A function of a true value, scaled."""
+
+    form: Form
+    scaling: Scaling
+    proxy: Floats  # a first guess at it in each row
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,83 +32,81 @@ class Target:
 
     scaling: Scaling  # of the predictor
     outcome: Floats
+    seen: Floats  # 1 in the rows that count, else 0
     precision: Floats | None = None  # None: learn one for all rows from the residuals
     level: float = 0.0  # where the prior centres the predictor
 
 
-@dataclass(frozen=True, eq=False)
-class Predictor:
-    constant: int
-    columns: Floats
-    variables: tuple[int, ...]
-    scalings: tuple[Scaling, ...]  # of the columns
-    residuals: Floats  # of the least-squares fit to the target
+class Regressors:
+    """A design's columns, scaled.
 
-    def scale(self, design: Design) -> Floats:
-        """The columns for other rows."""
-        scaled = [scaling.apply(column) for scaling, column in zip(self.scalings, _exact(design).values(), strict=True)]
-        return np.reshape(scaled, (len(scaled), len(design.exact)))
+    The default prior is Zellner's: independent normals once the columns are made uncorrelated with unit mean square.
+    It depends only on their span, so not on units, origins or reference levels.
+    """
+
+    def __init__(self, design: Design, features: Mapping[str, Feature]) -> None:
+        exact, measured = _exact(design), [features[name] for name in design.measured]
+        self.names, self.terms = design.names, [*exact, *design.measured]
+        self.scalings = [Scaling.of(column) for column in exact.values()] + [each.scaling for each in measured]
+        self.table = np.array([np.ones(len(design.exact)), *self.scale(design), *(each.proxy for each in measured)])
+        self.columns = list(self.table[1 : 1 + len(exact)])
+        self.forms = [Form.of(), *(Form.of(column=each) for each in self.columns), *(each.form for each in measured)]
+        self.root = np.linalg.qr(self.table.T, mode="r") / np.sqrt(len(design.exact))
+
+    def scale(self, design: Design) -> list[Floats]:
+        """The exact columns, for these or other rows."""
+        return [scaling.apply(column) for scaling, column in zip(self.scalings, _exact(design).values(), strict=False)]
+
+    def add_predictor(self, layout: Layout, target: Target, label: str = "") -> tuple[Form, Floats]:
+        """Add coefficients for these columns. Returns the predictor, and the residuals of a least-squares fit."""
+        to_values, reported, names = self._free_coefficients(target.scaling)
+        spread = PRIOR_SD * np.linalg.inv(np.linalg.qr(self.root @ to_values.matrix, mode="r"))
+        whitened = (to_values.matrix @ spread).T @ self.table
+        level = whitened.mean(1) * (target.level - to_values.origin[0]) / PRIOR_SD**2
+        prior = Affine(spread @ level, spread)
+        values, reported = to_values.after(prior), reported.after(prior)
+
+        gap = target.outcome - values.origin @ self.table
+        weighted = whitened * target.seen
+        gram = weighted @ whitened.T
+        residuals = gap - np.linalg.solve(gram + 1e-9 * np.eye(len(gram)), weighted @ gap) @ whitened
+        if target.precision is None:
+            precision = 1 / max(float(np.average(residuals**2, weights=target.seen)), 1e-12)
+            information, score = precision * gram, precision * (weighted @ gap)
+        else:
+            weighted *= target.precision
+            information, score = weighted @ whitened.T, weighted @ gap
+        order = [names.index(name) for name in self.names]
+        group = Coefficients(
+            names=tuple(label + name for name in self.names),
+            default_prior=f"normal, with sd {PRIOR_SD} once the columns are centred, scaled and made uncorrelated",
+            reported=Affine(reported.origin[order], reported.matrix[order]),
+            values=values,
+            information=information,
+            score=score,
+            separable=spread[order],
+        )
+        pieces: list[Piece] = []
+        for form, coefficient in zip(self.forms, layout.add_coefficients(group), strict=True):
+            pieces += form.times(coefficient).pieces
+        return Form(pieces), residuals
+
+    def _free_coefficients(self, scaling: Scaling) -> tuple[Affine, Affine, list[str]]:
+        """Their maps to the values and to the user's coefficients, and the names of those.
+
+        They are the values themselves, but with no intercept the constant is whatever undoes the centring.
+        """
+        centres, units = np.array([[s.centre for s in self.scalings], [s.unit for s in self.scalings]]).reshape(2, -1)
+        shift = np.concatenate([[-scaling.centre / scaling.unit], np.zeros(len(units))])
+        to_user = np.diag(scaling.unit / np.concatenate([[1], units]))
+        if "Intercept" in self.names:
+            to_user[0, 1:] = -centres * np.diag(to_user)[1:]
+            reported = Affine(-shift * scaling.unit, to_user)
+            return Affine(0 * shift, np.eye(len(shift))), reported, ["Intercept", *self.terms]
+        to_values = Affine(shift, np.vstack([centres / units, np.eye(len(units))]))
+        return to_values, Affine(np.zeros(len(units)), to_user[1:, 1:]), self.terms
 
 
 def _exact(design: Design) -> dict[str, Floats]:
     names = [name for name in design.names if name not in design.measured]
     return {name: column for name, column in zip(names, design.exact.T, strict=True) if name != "Intercept"}
-
-
-def add_predictor(
-    layout: Layout, design: Design, variables: Mapping[str, Variable], target: Target, label: str = ""
-) -> Predictor:
-    """Add the coefficients of the equation that is added next.
-
-    The default prior is Zellner's: independent normals once the columns are made uncorrelated with unit mean square.
-    It depends only on their span, so not on units, origins or reference levels.
-    """
-    has_intercept = "Intercept" in design.names
-    exact = list(_exact(design).values())
-    terms = [*_exact(design), *design.measured]
-    scalings = [Scaling.of(column) for column in exact] + [variables[name].scaling for name in design.measured]
-    table = np.ones((1 + len(terms), len(target.outcome)))
-    for row, column, scaling in zip(table[1:], exact, scalings, strict=False):
-        row[:] = scaling.apply(column)
-    for row, name in zip(table[1 + len(exact) :], design.measured, strict=True):
-        row[:] = variables[name].proxy
-
-    # The free coefficients are the values themselves. With no intercept, the constant is whatever undoes the centring.
-    centres, units = np.array([[s.centre for s in scalings], [s.unit for s in scalings]]).reshape(2, -1)
-    shift = np.r_[-target.scaling.centre / target.scaling.unit, np.zeros(len(terms))]
-    to_user = np.diag(target.scaling.unit / np.r_[1, units])
-    if has_intercept:
-        to_values = Affine(0 * shift, np.eye(len(table)))
-        to_user[0, 1:] = -centres * np.diag(to_user)[1:]
-        reported, names = Affine(-shift * target.scaling.unit, to_user), ["Intercept", *terms]
-    else:
-        to_values = Affine(shift, np.vstack([centres / units, np.eye(len(terms))]))
-        reported, names = Affine(np.zeros(len(terms)), to_user[1:, 1:]), terms
-
-    root = np.linalg.qr(np.linalg.qr(table.T, mode="r") @ to_values.matrix, mode="r") / np.sqrt(table.shape[1])
-    spread = PRIOR_SD * np.linalg.inv(root)
-    whitened = (to_values.matrix @ spread).T @ table
-    level = whitened.mean(1) * (target.level - to_values.origin[0]) / PRIOR_SD**2
-    prior = Affine(spread @ level, spread)
-    values, reported = to_values.after(prior), reported.after(prior)
-
-    gap = target.outcome - values.origin @ table
-    residuals = gap - (whitened @ gap / (PRIOR_SD**2 * len(gap))) @ whitened
-    precision = 1 / max(float(np.mean(residuals**2)), 1e-12) if target.precision is None else target.precision
-    weighted = whitened * precision
-    order = [names.index(name) for name in design.names]
-    constant = layout.add_values(*np.zeros(len(table)))
-    group = Coefficients(
-        names=tuple(label + name for name in design.names),
-        default_prior=f"normal, with sd {PRIOR_SD} once the columns are centred, scaled and made uncorrelated",
-        reported=Affine(reported.origin[order], reported.matrix[order]),
-        places=range(constant, constant + len(table)),
-        values=values,
-        information=weighted @ whitened.T,
-        score=weighted @ gap,
-        separable=spread[order],
-    )
-    layout.add_coefficients(group)
-    layout.constant_scores[len(layout.equations)] = (group, weighted.sum(1))
-    numbers = tuple(variables[name].number for name in design.measured)
-    return Predictor(constant, table[1 : 1 + len(exact)], numbers, tuple(scalings[: len(exact)]), residuals)

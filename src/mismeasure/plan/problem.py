@@ -1,13 +1,18 @@
-"""What the engine reads. Everything is scaled, and every array is C-contiguous float64."""
+"""What the engine reads. Everything is scaled, and every array is C-contiguous, with rows on its last axis."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
-from mismeasure.arrays import Floats
+from mismeasure.arrays import Floats, Integers
+
+BLOCK = 128  # rows handled at once: the arrays of one block stay in the first two caches
+Instruction = tuple[str, int, int, int]  # operation, then the slots of its result and its operands
+Part = TypeVar("Part", "TermPlan", "EquationPlan", "VariablePlan")
 
 
 @dataclass(frozen=True)
@@ -23,10 +28,11 @@ class ScalePrior:
 
 @dataclass(frozen=True)
 class LawPlan:
-    """A normal law. Its log size is values[scale]."""
+    """A normal law."""
 
-    scale: int
+    scale: int  # the slot of its log size
     count: float  # of observations
+    floor: float  # added to its variance, or to every atom's
     kind = "gaussian"
 
 
@@ -41,8 +47,6 @@ class StudentTPlan(LawPlan):
 class MixturePlan(LawPlan):
     atoms: int
     is_process: bool
-    is_error: bool
-    floor: float  # added to every atom's variance
     location_sd: float
     width_prior: ScalePrior
     concentration_prior: ScalePrior
@@ -53,50 +57,86 @@ class MixturePlan(LawPlan):
     kind = "mixture"
 
 
+@dataclass(frozen=True)
+class Curve:
+    """The function `kind` of origin + rate * x."""
+
+    kind: str
+    origin: float
+    rate: float
+
+
+@dataclass(frozen=True, eq=False)
+class TermPlan:
+    """values[slot] times a column, if there is one, times a true value or a curve of it."""
+
+    slot: int
+    variable: int
+    column: Floats | None
+    curve: Curve | None
+
+
 @dataclass(frozen=True, eq=False)
 class EquationPlan:
-    """An outcome and its linear predictor, with either additive noise from a law or a family's likelihood."""
+    """An outcome and its predictor, with either additive noise from a law or a family's likelihood."""
 
     outcome: Floats
-    columns: Floats  # (column, row)
-    variables: tuple[int, ...]  # the true values that have a term
-    constant: int  # where its coefficients start among the values: the constant, the columns', the variables'
-    scale: int  # where its log scale is among the values, or -1
+    weight: Floats  # 0 where there is no observation; under a normal law it multiplies the precision
+    constant: int  # a slot among the values
+    columns: Floats
+    column_slots: tuple[int, ...]
+    terms: tuple[TermPlan, ...]  # sorted by variable
+    scale: int  # the slot of its log scale
     offset: Floats | None = None
     law: int = -1
-    weight: Floats | None = None  # multiplies the precision of a law's noise
     family: str | None = None
     link: str = "identity"
+    is_dispersed: bool = False
     trials: Floats | None = None
-    anchors: Floats | None = None  # a first guess at each row's predictor, unless the equation is linear and additive
+    bars: Floats | None = None  # of the two-piece family: the sds below and above
+    anchors: Floats | None = None  # a first guess at each row's predictor, unless the likelihood is normal in it
 
-    def split(self, values: Floats) -> tuple[Floats, Floats, Floats]:
-        """Its constant, its columns' coefficients and its variables' slopes."""
-        first = self.constant + 1 + len(self.columns)
-        return (
-            values[..., self.constant],
-            values[..., self.constant + 1 : first],
-            values[..., first : first + len(self.variables)],
-        )
+    @cached_property
+    def variables(self) -> tuple[int, ...]:
+        return tuple(dict.fromkeys(term.variable for term in self.terms))
 
-    def take(self, rows: slice) -> EquationPlan:
-        arrays: dict[str, Any] = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
-        return replace(self, **{name: value[..., rows].copy() for name, value in arrays.items()})
+    @cached_property
+    def is_exact(self) -> bool:
+        """Whether it is normal in the true values, given its rows' hidden states."""
+        return self.anchors is None and not any(term.curve for term in self.terms)
+
+
+@dataclass(frozen=True, eq=False)
+class VariablePlan:
+    """A value in each row that is not known: a true value, or a reading that is censored or missing."""
+
+    start: Floats
+    behind: Integers | None = None  # how many rows back its unit's first row is, if rows share it
+    limits: Floats | None = None  # sides * value < sides * limits
+    sides: Floats | None = None
+    is_reading: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """The posterior. A state is a position, then the laws' own parameters; values = origin + position @ basis.
+    """The posterior. A state is a position, then the laws' own parameters.
 
-    A position is the free log scales, then coordinates that are standard normal under the prior.
+    A position is the free log scales, then coordinates that are standard normal under the prior. The equations read
+    values: origin + position @ basis, and then what the program derives from those.
     """
 
-    rows: int
+    cuts: Integers  # where the blocks of rows start, then their end
     origin: Floats
     basis: Floats
+    program: tuple[Instruction, ...]
     scale_priors: tuple[ScalePrior, ...]
     laws: tuple[LawPlan, ...]
+    variables: tuple[VariablePlan, ...]
     equations: tuple[EquationPlan, ...]
+
+    @property
+    def rows(self) -> int:
+        return int(self.cuts[-1])
 
     @property
     def dimension(self) -> int:
@@ -106,31 +146,55 @@ class Problem:
     def has_hidden_states(self) -> bool:
         return any(law.kind != "gaussian" for law in self.laws)
 
-    def values(self, states: Floats) -> Floats:
-        return self.origin + states[..., : self.dimension] @ self.basis
-
-    def own_parameters(self, states: Floats) -> Floats:
-        return states[..., self.dimension :]
+    def starting_values(self) -> Floats:
+        return np.array([variable.start for variable in self.variables]).reshape(-1, self.rows)
 
     def coordinate(self, scale: int) -> int:
-        """Where the log scale values[scale] is in the position, or -1 if it is fixed."""
+        """Where the log scale in that slot is in the position, or -1 if it is not free."""
         return int(next(iter(np.flatnonzero(self.basis[:, scale])), -1))
 
-    def take(self, rows: slice) -> Problem:
+    def take(self, first_block: int, blocks: int) -> Problem:
         """What the true values of some rows depend on, given the parameters."""
-        equations = tuple(equation.take(rows) for equation in self.equations if equation.variables)
-        return replace(self, rows=len(equations[0].outcome), equations=equations)
+        cuts = self.cuts[first_block : first_block + blocks + 1]
+        rows = slice(cuts[0], cuts[-1])
+        equations = tuple(
+            replace(_take(equation, rows), terms=tuple(_take(term, rows) for term in equation.terms))
+            for equation in self.equations
+            if equation.terms
+        )
+        variables = tuple(_take(variable, rows) for variable in self.variables)
+        return replace(self, cuts=cuts - cuts[0], equations=equations, variables=variables)
+
+
+def _take(part: Part, rows: slice) -> Part:
+    arrays: dict[str, Any] = {name: value for name, value in vars(part).items() if isinstance(value, np.ndarray)}
+    return replace(part, **{name: value[..., rows].copy() for name, value in arrays.items()})
+
+
+@dataclass(frozen=True, eq=False)
+class CovariancePlan:
+    """An inverse-Wishart prior on the responses' residuals; see moves/conjugate.pxi."""
+
+    df: float
+    scale: Floats
+    count: float
+    equations: tuple[int, ...]
+    loadings: Integers  # slots, by response and earlier response
+    scales: tuple[int, ...]  # coordinates
+    first_loading: int  # likewise
 
 
 @dataclass(frozen=True, eq=False)
 class MovePlan:
     kind: str
     every: int = 1
-    variable: int = -1
+    focus: tuple[int, ...] = ()  # variables
     law: int = -1
     laws: tuple[int, ...] = ()
     coordinate: int = -1
+    coordinates: range = range(0)
     prior: ScalePrior | None = None
+    covariance: CovariancePlan | None = None
     lifts: Floats | None = None
     axes: Floats | None = None
     log_knees: Floats | None = None

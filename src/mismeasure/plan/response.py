@@ -1,23 +1,28 @@
-"""The regression equation."""
+"""The regression equations."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field
 
 import numpy as np
-from scipy import special
 
 from mismeasure.arrays import Floats
 from mismeasure.bind.dataset import Dataset
 from mismeasure.describe.description import Description
 from mismeasure.errors import DataError
+from mismeasure.plan.correlated import add_correlated_laws, add_inverse_wishart, innovations
+from mismeasure.plan.forms import Form
 from mismeasure.plan.laws import Noise, add_law
 from mismeasure.plan.layout import Layout
-from mismeasure.plan.predictor import Target, add_predictor
-from mismeasure.plan.problem import EquationPlan, ScalePrior
-from mismeasure.plan.scaling import Scaling, Variable, grid_step, rough_sd
+from mismeasure.plan.linked_target import linked_target
+from mismeasure.plan.predictor import Feature, Regressors, Target
+from mismeasure.plan.problem import ScalePrior
+from mismeasure.plan.scaling import Scaling, grid_step, rough_sd
+from mismeasure.plan.structure import Population
+from mismeasure.plan.values import Number
+from mismeasure.priors import InverseWishart
 
 # Priors on the square root of the dispersion, which is about the sd that it adds on the link's scale.
 DISPERSION = ScalePrior("half_t", 3, 1), "its square root is HalfT(df=3, scale=1)"
@@ -25,88 +30,123 @@ OVERDISPERSION = ScalePrior("exponential", 2), "its square root is Exponential(r
 OVERDISPERSED = {"poisson": "negative_binomial", "binomial": "beta_binomial"}
 
 
-def add_response(layout: Layout, model: Description, data: Dataset, variables: Mapping[str, Variable]) -> Scaling:
-    """Returns the scaling of the response."""
-    offset = np.zeros(len(data.response)) if data.offset is None else data.offset
-    if model.link == "identity":
-        scaling = Scaling.of(data.response - offset)
-        outcome = scaling.apply(data.response - offset)
-        target = Target(scaling, outcome)
-    else:
-        # A continuous response has units, which the log link turns into a constant.
-        scaling = Scaling(0, float(np.abs(data.response).mean()) if model.family in ("gaussian", "gamma") else 1)
-        outcome = scaling.apply(data.response)
-        target = _linked_target(model, outcome, data.trials, offset, math.log(scaling.unit))
-    predictor = add_predictor(layout, data.design, variables, target)
-    equation = EquationPlan(
-        outcome, predictor.columns, predictor.variables, predictor.constant, -1, link=str(model.link)
-    )
-    if model.link != "identity":
-        centred = offset - offset.mean()
-        fitted = target.outcome - predictor.residuals + centred
-        anchors = target.outcome + centred if variables else fitted
-        equation = replace(equation, offset=None if data.offset is None else centred, anchors=anchors)
-    rows = len(outcome)
-    if model.residual is not None:
-        residuals = predictor.residuals if model.link == "identity" else outcome - np.exp(fitted)
-        guess = rough_sd(residuals)
-        if guess < 1e-10:
-            raise DataError("the covariates give the response exactly, so it has no residual.", model.response_name)
-        least_sd = min(grid_step(outcome) / math.sqrt(12), 0.7 * guess)
-        noise = Noise(model.response_name, False, scaling.unit, rows, guess, rows / 2, least_sd=least_sd)
-        law = add_law(layout, model.residual, noise)
-        equation = replace(equation, law=law, scale=layout.laws[law].scale, weight=np.ones(rows))
-    else:
-        equation = _with_family(layout, model, equation, data.trials, rough_sd(predictor.residuals))
-    layout.equations.append(equation)
-    return scaling
+@dataclass(eq=False)
+class Regression:
+    equations: range = range(0)
+    # By response, where there is a residual:
+    populations: dict[str, Population] = field(default_factory=dict)
+    units: dict[str, float] = field(default_factory=dict)
+    # Under an inverse-Wishart prior:
+    scale: Floats | None = None
+    loadings: list[list[Number]] = field(default_factory=list)
 
 
-def _with_family(
-    layout: Layout, model: Description, equation: EquationPlan, trials: Floats | None, scatter: float
-) -> EquationPlan:
-    rows = len(equation.outcome)
-    family = "binomial" if model.family == "bernoulli" else model.family
-    equation = replace(equation, family=family, trials=np.ones(rows) if trials is None else trials)
-    # Single trials cannot be overdispersed.
-    if not model.dispersion or (trials is not None and trials.max() <= 1):
-        return equation
-    scale = layout.add_reported_scale(
-        f"dispersion({model.response_name})",
-        OVERDISPERSION if family in OVERDISPERSED else DISPERSION,
-        guess=min(max(0.7 * scatter, 1e-6), 1),
-        information=rows / 8,
-        unit=1,
-        power=2,
-    )
-    return replace(equation, family=OVERDISPERSED.get(family, family), scale=scale)
+def add_regression(layout: Layout, model: Description, data: Dataset, features: Mapping[str, Feature]) -> Regression:
+    regressors, first = Regressors(data.design, features), len(layout.equations)
+    offset = np.zeros(len(data.index)) if data.offset is None else data.offset
+    seen = np.ones(len(offset), bool)
+    for response in data.responses.values():
+        seen &= np.isfinite(response)
+    for name in model.measured_responses:
+        if (units := data.readings[name].units) is not None:
+            seen &= np.isin(np.arange(len(seen)), np.unique(units.codes, return_index=True)[1])
+    add = _add_additive if model.link == "identity" else _add_linked
+    regression = add(layout, model, data, features, regressors, offset, seen)
+    regression.equations = range(first, len(layout.equations))
+    return regression
 
 
-def _linked_target(model: Description, y: Floats, trials: Floats | None, offset: Floats, log_unit: float) -> Target:
-    """The response through the link, as a GLM fit starts. The predictor is centred to take the offset's mean."""
-    centred = offset - offset.mean()
-    if model.link != "log":
-        trials = np.ones(len(y)) if trials is None else trials
-        link = {"logit": special.logit, "probit": special.ndtri, "cloglog": lambda p: np.log(-np.log1p(-p))}
-        to_eta, overall = link[str(model.link)], (y.sum() + 0.5) / (trials.sum() + 1)
-        chance = (y + overall) / (trials + 1)
-        # A single trial says little, so linearise it about the overall rate.
-        about = np.where(trials > 1, chance, overall)
-        step = 1e-4 * np.minimum(about, 1 - about)
-        steepness = (to_eta(about + step) - to_eta(about)) / step
-        linked = to_eta(about) + np.clip(steepness * np.where(trials == 1, y - overall, 0), -3, 3)
-        level, precision = to_eta(overall), trials / (about * (1 - about) * steepness**2)
-    else:
-        if model.family == "gaussian":
-            mean = np.maximum(y, 0.1)
-            precision = mean**2 / y.var()
-        elif model.family == "gamma":
-            mean, precision = y, np.full(len(y), 2.0)
+def _add_additive(
+    layout: Layout,
+    model: Description,
+    data: Dataset,
+    features: Mapping[str, Feature],
+    regressors: Regressors,
+    offset: Floats,
+    seen: Floats,
+) -> Regression:
+    assert model.residual is not None
+    names, regression = model.response_names, Regression()
+    means, forms, noises, residuals = [], [], [], []
+    for name in names:
+        if name in features:
+            feature, centre = features[name], float(offset.mean())
+            scaling = Scaling(feature.scaling.centre - centre, feature.scaling.unit)
+            known = (offset - centre) / scaling.unit
+            response, outcome = feature.form, feature.proxy - known
         else:
-            mean = y + min(0.5, (y.sum() + 0.5) / len(y))
-            precision = mean
-        linked, level = np.log(mean), math.log(mean.mean()) - math.log(np.exp(centred - centred.max()).mean())
-        level -= centred.max()
-    if model.measured or model.dispersion:
-        precision = precision / (1 + 0.1 * precision)
-    return Target(Scaling(log_unit - float(offset.mean())), linked - centred, precision, float(level))
+            scaling, known = Scaling.of((data.responses[name] - offset)[seen]), np.zeros(len(seen))
+            outcome = np.where(seen, scaling.apply(data.responses[name] - offset), 0)
+            response = Form.of(column=outcome)
+        label = f"{name} ~ " if len(names) > 1 else ""
+        mean, rough = regressors.add_predictor(layout, Target(scaling, outcome, seen), label)
+        means.append(mean + Form.of(column=known) if known.any() else mean)
+        forms.append(means[-1] - response)
+        noises.append(_residual_noise(model, name, scaling.unit, outcome[seen], rough[seen]))
+        residuals.append(rough[seen])
+    if isinstance(prior := model.priors.get("cov"), InverseWishart):
+        blends, regression.scale, regression.loadings = add_inverse_wishart(layout, prior, noises, np.array(residuals))
+    else:
+        blends = add_correlated_laws(layout, [model.residual] * len(names), noises)
+    for law, form in innovations(forms, blends):
+        layout.add_additive(form, law, seen)
+    for name, mean, blend, noise in zip(names, means, blends, noises, strict=True):
+        regression.populations[name], regression.units[name] = Population(mean, blend, regressors), noise.unit
+    return regression
+
+
+def _residual_noise(model: Description, name: str, unit: float, outcome: Floats, residuals: Floats) -> Noise:
+    guess = rough_sd(residuals)
+    if guess < 1e-10 and not model.measured:
+        raise DataError("the covariates give the response exactly, so it has no residual.", name)
+    guess = max(guess, 1e-3 if name in model.measured_terms else 1e-8)
+    least_sd = min(grid_step(outcome) / math.sqrt(12), 0.7 * guess)
+    return Noise(name, "", unit, len(outcome), guess, len(outcome) / 2, 1, least_sd, bool(model.measured))
+
+
+def _add_linked(
+    layout: Layout,
+    model: Description,
+    data: Dataset,
+    features: Mapping[str, Feature],
+    regressors: Regressors,
+    offset: Floats,
+    seen: Floats,
+) -> Regression:
+    (name,) = model.response_names
+    latent = features.get(name)
+    y = data.responses[name] if latent is None else latent.scaling.undo(latent.proxy)
+    # A continuous response has units, which the log link turns into a constant.
+    unit = float(np.abs(y[seen]).mean()) if model.family in ("gaussian", "gamma") else 1.0
+    y, trials = np.where(seen, y / unit, 1), np.ones(len(y)) if data.trials is None else np.where(seen, data.trials, 1)
+    centred = offset - offset.mean()
+    linked, precision, level = linked_target(model, y, trials, centred, seen)
+    scaling = Scaling(math.log(unit) - float(offset.mean()))
+    form, residuals = regressors.add_predictor(layout, Target(scaling, linked - centred, seen, precision, level))
+    form += Form.of(column=centred)
+    anchors = linked if model.measured else linked - residuals
+    if model.residual is not None:
+        noise = _residual_noise(model, name, unit, y[seen], (y - np.exp(linked - residuals))[seen])
+        law = add_law(layout, model.residual, noise)
+        layout.add_additive(form, law, seen, outcome=y, link="log", anchors=anchors)
+        return Regression(populations={name: Population(form, {law: 1.0})}, units={name: unit})
+    if latent is not None:
+        # The gamma density of log(y) at eta is that of 1 at eta - log(y).
+        (piece,) = (each for each in latent.form.pieces if each.curve)
+        assert piece.curve is not None
+        log_y = Form.of(piece.curve.rate, variable=piece.variable)
+        form -= log_y + Form.of(piece.curve.origin + math.log(latent.scaling.unit / unit))
+        y, anchors = np.ones(len(y)), np.zeros(len(y))
+    family = "binomial" if model.family == "bernoulli" else model.family
+    # Single trials cannot be overdispersed.
+    is_dispersed = bool(model.dispersion) and (family != "binomial" or trials.max() > 1)
+    log_scale: Number = 0.0
+    if is_dispersed:
+        prior, guess = OVERDISPERSION if family in OVERDISPERSED else DISPERSION, 0.7 * rough_sd(residuals[seen])
+        log_scale = layout.add_reported_scale(
+            f"dispersion({name})", prior, min(max(guess, 1e-6), 1), seen.sum() / 8, unit=1, power=2
+        )
+        family = OVERDISPERSED.get(family, family)
+    details = {"family": family, "link": model.link, "is_dispersed": is_dispersed, "trials": trials, "anchors": anchors}
+    layout.equations.append(form.equation(layout.values, seen, layout.values.slot(log_scale), y, **details))
+    return Regression()

@@ -35,15 +35,6 @@ class Scaling:
         return self.centre + self.unit * scaled
 
 
-@dataclass(frozen=True, eq=False)
-class Variable:
-    """A measured variable."""
-
-    number: int
-    scaling: Scaling
-    proxy: Floats  # scaled: each row's mean reading, tamed; the overall mean where it has none
-
-
 def tame(values: Floats) -> Floats:
     """Pull in wild values, which would otherwise set the units and with them the default priors."""
     sample = np.sort(values[:: 1 + len(values) // SAMPLE])

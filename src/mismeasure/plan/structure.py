@@ -4,42 +4,65 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
+from mismeasure.arrays import Floats
 from mismeasure.bind.dataset import Design
-from mismeasure.describe.laws import Gaussian, Law
-from mismeasure.plan.laws import Noise, add_law
+from mismeasure.describe.measurement import Latent
+from mismeasure.plan.errors import Error
+from mismeasure.plan.forms import Form
+from mismeasure.plan.laws import Noise, add_known_law, add_law
 from mismeasure.plan.layout import Layout
-from mismeasure.plan.predictor import Predictor, Target, add_predictor
-from mismeasure.plan.problem import EquationPlan
-from mismeasure.plan.replicates import Occasions
-from mismeasure.plan.scaling import Variable, rough_sd
+from mismeasure.plan.parameters import Blend
+from mismeasure.plan.predictor import Feature, Regressors, Target
+from mismeasure.plan.scaling import rough_sd
+from mismeasure.priors import Normal
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """An unknown is its mean plus noise."""
+
+    mean: Form
+    noise: Blend
+    regressors: Regressors | None = None  # whose columns the mean has
+    sds: Floats | None = None  # by row, multiplying the noise
+    owner: str | None = None  # the measured variable whose structural design that is; None for the regression's
 
 
 def add_structure(
-    layout: Layout, name: str, law: Law, design: Design, variables: Mapping[str, Variable], occasions: Occasions
-) -> Predictor:
-    """The equation is 0 = predictor - x + noise."""
-    variable, rows = variables[name], len(occasions.counts)
-    predictor = add_predictor(layout, design, variables, Target(variable.scaling, variable.proxy), f"{name} ~ ")
-    layout.add_values(-1)
-    scatter = max(rough_sd(predictor.residuals[occasions.counts > 0]) ** 2, 1e-12)
-    reliability = max(1 - occasions.proxy_error_variance / scatter, 0.1)
+    layout: Layout, latent: Latent | Normal, design: Design | None, features: Mapping[str, Feature], error: Error, form: Form
+) -> Population:
+    """`form` is what has the population, and `error` that of its readings."""
+    true_value = error.true_value
+    scaling, units = true_value.scaling, int(true_value.leads.sum())
+    if isinstance(latent, Normal):
+        law, sds = add_known_law(layout), np.full(len(true_value.leads), latent.sd / scaling.unit)
+        mean = Form.of((latent.mean - scaling.centre) / scaling.unit)
+        layout.add_additive(mean - form, law, true_value.leads / sds**2)
+        return Population(mean, {law: 1.0}, sds=sds)
+    assert design is not None and latent.law is not None
+    name = f"log({true_value.name})" if true_value.logged else true_value.name
+    regressors = Regressors(design, features)
+    mean, residuals = regressors.add_predictor(layout, Target(scaling, true_value.proxy, true_value.seen), f"{name} ~ ")
+    scatter = max(rough_sd(residuals[true_value.seen]) ** 2, 1e-12)
+    is_same_scale = error.noise.unit == scaling.unit
+    reliability = max(1 - _variance_of_mean(error) / scatter, 0.1) if is_same_scale else 0.7
     guess = math.sqrt(reliability * scatter)
     # Atoms half a step wide cannot sit on the grid that the readings were rounded to.
-    least_sd = 0 if isinstance(law, Gaussian) else min(occasions.grid_step / 2, 0.7 * guess)
-    noise = Noise(name, False, variable.scaling.unit, rows, guess, 2 * rows * reliability**2, least_sd=least_sd)
-    number = add_law(layout, law, noise)
-    layout.equations.append(
-        EquationPlan(
-            outcome=np.zeros(rows),
-            columns=predictor.columns,
-            variables=(*predictor.variables, variable.number),
-            constant=predictor.constant,
-            scale=layout.laws[number].scale,
-            law=number,
-            weight=np.ones(rows),
-        )
-    )
-    return predictor
+    least_sd = min(error.grid_step / 2, 0.7 * guess) if is_same_scale else 0
+    noise = Noise(name, "", scaling.unit, units, guess, 2 * units * reliability**2, 1, least_sd, bool(design.measured))
+    law = add_law(layout, latent.law, noise)
+    layout.add_additive(mean - form, law, true_value.leads)
+    return Population(mean, {law: 1.0}, regressors, owner=true_value.name)
+
+
+def _variance_of_mean(error: Error) -> float:
+    """Of a typical unit's mean error."""
+    counts = np.bincount(error.true_value.first, error.present.sum(0))
+    if not counts.any():
+        return 0.0
+    sd = error.noise.guess if error.sds is None else np.median(error.sds[0, error.present[0]])
+    return float(sd**2 * np.mean(1 / counts[counts > 0]))

@@ -10,7 +10,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from mismeasure.arrays import Floats
-from mismeasure.errors import ModelError
+from mismeasure.errors import ModelError, first_few
+from mismeasure.plan.parameters import States
 from mismeasure.plan.scaling import Scaling
 from mismeasure.results.estimate import Estimate
 from mismeasure.results.intervals import tails
@@ -26,24 +27,28 @@ OUTER_LEVELS = np.array([0.0005, 0.9995])
 def density(
     estimate: Estimate, name: str, of: str, at: ArrayLike | None, given: Mapping[str, Any], prob: float
 ) -> pd.DataFrame:
-    levels, states = tails(prob), estimate.thinned(DRAWS)
+    levels, states, logged = tails(prob), estimate.each_state(DRAWS), False
     if of == "true":
-        scaling = estimate.measured(name).variable.scaling
-        laws = populations(estimate, name, states, given)
+        true_value = estimate.measured(name).true_value
+        scaling, logged, laws = true_value.scaling, true_value.logged, populations(estimate, name, states, given)
     else:
-        number, scaling = _noise(estimate, name, of)
+        laws, scaling = _noise(estimate, name, of, states)
         if given:
             raise ModelError(f"The {of} density is the same at all covariates, so it takes no given.")
-        laws = [Normals.of_law(estimate.plan.problem, state, estimate.plan.problem.laws[number]) for state in states]
     if at is None:
         low, high = np.median([law.quantiles(OUTER_LEVELS) for law in laws[:: 1 + len(laws) // 15]], axis=0)
         at = scaling.undo(np.linspace(low, high, POINTS))
+        at = np.exp(at) if logged else at
     points = as_points(at)
+    inner, jacobian = points, np.ones(len(points))
+    if logged:
+        positive = np.where(points > 0, points, 1)
+        inner, jacobian = np.log(positive), (points > 0) / positive
     parts = []
-    for some in np.array_split(scaling.apply(points), 1 + len(points) // POINTS_AT_ONCE):
+    for some in np.array_split(scaling.apply(inner), 1 + len(points) // POINTS_AT_ONCE):
         curves = np.array([law.density(some) for law in laws]) / scaling.unit
         parts.append([curves.mean(0), *np.quantile(curves, levels, axis=0)])
-    return pd.DataFrame(dict(zip(("x", "mean", "lower", "upper"), (points, *np.hstack(parts)), strict=True)))
+    return pd.DataFrame(dict(zip(("x", "mean", "lower", "upper"), (points, *jacobian * np.hstack(parts)), strict=True)))
 
 
 def as_points(at: ArrayLike) -> Floats:
@@ -56,15 +61,22 @@ def as_points(at: ArrayLike) -> Floats:
     return points
 
 
-def _noise(estimate: Estimate, name: str, of: str) -> tuple[int, Scaling]:
+def _noise(estimate: Estimate, name: str, of: str, states: list[States]) -> tuple[list[Normals], Scaling]:
     if of == "error":
         measured = estimate.measured(name)
-        return measured.error_law, Scaling(0, measured.variable.scaling.unit)
+        sds = measured.error_sds
+        if measured.error is None or (sds is not None and not len(sds)):
+            raise ModelError(f"The errors of {name!r} have no density: their bars are unequal, or all zero.")
+        if sds is not None:
+            return [Normals.equally(0 * sds, sds**2).merged(sds.min() / 4)], Scaling(0, measured.error_unit)
+        return [Normals.of_blend(state, measured.error) for state in states], Scaling(0, measured.error_unit)
     if of != "residual":
         raise ModelError(f"of must be 'true', 'error' or 'residual', not {of!r}.")
-    model = estimate.model
+    model, regression = estimate.model, estimate.plan.regression
     if model.residual is None:
         raise ModelError(f"A {model.family} response has no residual density.")
-    if name != model.response_name:
-        raise ModelError(f"The residual belongs to the response, {model.response_name!r}, not to {name!r}.")
-    return estimate.plan.problem.equations[0].law, Scaling(0, estimate.plan.response_scaling.unit)
+    name = model.measured_responses.get(name, name)
+    if name not in regression.populations:
+        raise ModelError(f"The residual belongs to the response, {first_few(model.response_names)}, not to {name!r}.")
+    blend = regression.populations[name].noise
+    return [Normals.of_blend(state, blend) for state in states], Scaling(0, regression.units[name])

@@ -10,6 +10,7 @@ from mismeasure.arrays import Floats
 from mismeasure.bind.dataset import Dataset
 from mismeasure.describe.description import Description
 from mismeasure.errors import ModelError, did_you_mean
+from mismeasure.plan.parameters import States
 from mismeasure.plan.planning import Measured, Plan
 from mismeasure.run.options import Options
 from mismeasure.run.sampling import Sample
@@ -31,6 +32,9 @@ class Estimate:
         if name not in self.plan.measured:
             raise ModelError(f"{name!r} is not a measured variable.{did_you_mean(str(name), self.plan.measured)}")
         return self.plan.measured[name]
+
+    def each_state(self, most: int) -> list[States]:
+        return [States(self.plan.problem, state) for state in self.thinned(most)]
 
     def thinned(self, most: int) -> Floats:
         """At most this many states, evenly spaced through the chains."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -14,9 +14,11 @@ from mismeasure.arrays import Floats
 from mismeasure.bind.dataset import Dataset
 from mismeasure.describe.defaults import resolve
 from mismeasure.describe.description import Description
-from mismeasure.errors import ConvergenceWarning
+from mismeasure.errors import ConvergenceWarning, DataError
+from mismeasure.plan.brown import brown_moves
+from mismeasure.plan.moves import assign_moves
 from mismeasure.plan.planning import make_plan
-from mismeasure.results import density, naive, report, true_values
+from mismeasure.results import central_limit, density, naive, report, true_values
 from mismeasure.results.estimate import Estimate
 from mismeasure.results.intervals import summarise
 from mismeasure.results.verdict import verdict
@@ -33,7 +35,8 @@ class Fit:
         resolved = resolve(model)
         with single_threaded_blas():
             plan = make_plan(resolved, data)
-            self._estimate = Estimate(resolved, data, options, plan, sample(plan, options))
+            moves = brown_moves(resolved, data, plan) if options.sampler == "brown" else assign_moves(plan)
+            self._estimate = Estimate(resolved, data, options, plan, sample(plan, moves, options))
 
     @property
     def draws(self) -> dict[str, Floats]:
@@ -67,7 +70,7 @@ class Fit:
         return self._naive
 
     def true_values(self, name: str, prob: float = 0.95) -> pd.DataFrame:
-        """By row, a measured variable's true value given all the data: mean, sd, lower, upper."""
+        """By row, or by unit where there is a `by`, a measured variable's true value given all the data: mean, sd, lower, upper."""
         return true_values.true_values(self._estimate, name, prob)
 
     def density(
@@ -85,6 +88,14 @@ class Fit:
         """
         return density.density(self._estimate, name, of, at, given or {}, prob)
 
+    def multivariate_ess(self, names: Sequence[str] | None = None) -> float:
+        """The effective sample size of several parameters together, by batch means. By default, of all that vary."""
+        return central_limit.multivariate_ess(self._estimate, names)
+
+    def clt_eigenvalues(self, names: Sequence[str] | None = None) -> Floats:
+        """In ascending order, those of the covariance in the central limit theorem for the parameters' means."""
+        return central_limit.eigenvalues(self._estimate, names)
+
     def warn_unless_converged(self, stacklevel: int = 2) -> None:
         if not self.converged:
             warnings.warn(verdict(self._estimate), ConvergenceWarning, stacklevel)
@@ -96,7 +107,11 @@ class Fit:
         return Fit(*naive.ignoring_error(self.model, self._estimate))
 
     def __str__(self) -> str:
-        return report.report(self._estimate, self._naive._estimate if self.model.measured else None)
+        try:
+            naive_estimate = self._naive._estimate if self.model.measured else None
+        except DataError as error:
+            return f"{report.report(self._estimate, None)}\n{error}"
+        return report.report(self._estimate, naive_estimate)
 
     def __repr__(self) -> str:
         return str(self)

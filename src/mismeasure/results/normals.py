@@ -8,8 +8,8 @@ import numpy as np
 from scipy import special
 
 from mismeasure.arrays import Floats
-from mismeasure.plan.parameters import atoms, size
-from mismeasure.plan.problem import LawPlan, MixturePlan, Problem, StudentTPlan
+from mismeasure.plan.parameters import Blend, States
+from mismeasure.plan.problem import MixturePlan, StudentTPlan
 
 NEGLIGIBLE = 1e-9  # a component's weight
 T_NODES = 40
@@ -22,28 +22,32 @@ class Normals:
     variances: Floats
 
     @staticmethod
-    def of_law(problem: Problem, state: Floats, law: LawPlan) -> Normals:
+    def of_blend(state: States, blend: Blend) -> Normals:
+        *earlier, total = (Normals.of_law(state, number).times(float(state.of(each))) for number, each in blend.items())
+        for other in earlier:
+            total = total.plus(other).merged(total.typical_sd / 2)
+        return total
+
+    @staticmethod
+    def of_law(state: States, number: int) -> Normals:
+        law = state.problem.laws[number]
         if isinstance(law, MixturePlan):
-            weights, means, variances = atoms(problem, state, law)
+            weights, means, variances = state.atoms(law)
         elif isinstance(law, StudentTPlan):
             # The trapezoid rule in the log of the gamma weight, which converges geometrically.
-            half_df = problem.own_parameters(state)[law.df.start] / 2
+            half_df = state.own[law.df.start] / 2
             low, high = np.log(special.gammaincinv(half_df, [1e-8, 1 - 1e-8]) / half_df)
             nodes = np.linspace(low, high, T_NODES)
             weights, means = special.softmax(half_df * (nodes - np.exp(nodes))), np.zeros(T_NODES)
-            variances = size(problem, state, law.scale) ** 2 * (1 - 1 / half_df) * np.exp(-nodes)
+            variances = state.variance(number) * (1 - 1 / half_df) * np.exp(-nodes)
         else:
-            weights, means, variances = np.ones(1), np.zeros(1), size(problem, state[None], law.scale) ** 2
+            weights, means, variances = np.ones(1), np.zeros(1), np.array([state.variance(number)])
         kept = weights > NEGLIGIBLE
         return Normals(weights[kept], means[kept], variances[kept])
 
     @staticmethod
-    def of_points(points: Floats) -> Normals:
-        return Normals(np.full(len(points), 1 / len(points)), points, np.zeros(len(points)))
-
-    @property
-    def mean(self) -> float:
-        return float(self.weights @ self.means)
+    def equally(means: Floats, variances: Floats) -> Normals:
+        return Normals(np.full(len(means), 1 / len(means)), means, variances)
 
     @property
     def typical_sd(self) -> float:

@@ -1,7 +1,8 @@
-"""The population of a variable's true values, over the data's rows."""
+"""The population of a variable's true values, over the data's rows or units."""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,35 +10,59 @@ import numpy as np
 
 from mismeasure.arrays import Floats
 from mismeasure.bind.holding import hold
+from mismeasure.errors import ModelError
+from mismeasure.plan.parameters import States
 from mismeasure.results.estimate import Estimate
 from mismeasure.results.normals import Normals
 
 MOST_BINS = 100  # across the bulk of the rows' means
 
 
-def populations(estimate: Estimate, name: str, states: Floats, given: Mapping[str, Any]) -> list[Normals]:
+def populations(estimate: Estimate, name: str, states: list[States], given: Mapping[str, Any]) -> list[Normals]:
     """One for each state, in scaled units.
 
     Substituting the structural equations into each other leaves each row's mean plus a multiple of each one's noise.
     """
-    plan, problem = estimate.plan, estimate.plan.problem
-    names = list(plan.measured)[: estimate.measured(name).variable.number + 1]
-    equations = [problem.equations[plan.measured[each].structure] for each in names]
-    columns = [equation.columns for equation in equations]
-    if given:
-        designs = hold(estimate.data, given)
-        columns = [plan.measured[each].predictor.scale(designs[each]) for each in names]
+    plan, true_value = estimate.plan, estimate.measured(name).true_value
+    if true_value.number not in plan.populations:
+        raise ModelError(f"The density of {name!r} is not supported: it is a gamma response.")
+    held = _held_columns(estimate, given) if given else {}
     result = []
-    for state, values in zip(states, problem.values(states), strict=True):
-        multiples, means, noises = np.eye(len(names))[-1], np.zeros(problem.rows), []
-        for number, equation in reversed(list(enumerate(equations))):
-            constant, coefficients, slopes = equation.split(values)
-            multiples[list(equation.variables[:-1])] += multiples[number] * slopes[:-1]
-            means += multiples[number] * (constant + coefficients @ columns[number])
-            noises.append(Normals.of_law(problem, state, problem.laws[equation.law]).times(multiples[number]))
-        width = max(noises[0].typical_sd / 2, 6 * float(means.std()) / MOST_BINS)
-        population = Normals.of_points(means)
-        for noise in reversed(noises):
-            population = population.merged(width).plus(noise)
-        result.append(population)
+    for state in states:
+        multiples: dict[int, float] = defaultdict(float, {true_value.number: 1.0})
+        means, variances, blend = np.zeros(plan.problem.rows), np.zeros(plan.problem.rows), defaultdict(float)
+        for variable, population in reversed(plan.populations.items()):
+            if not (multiple := multiples[variable]):
+                continue
+            for piece in population.mean.pieces:
+                coefficient = multiple * float(state.of(piece.coefficient))
+                if piece.curve:
+                    raise ModelError(f"The density of {name!r} is not supported: its mean is not linear in true values.")
+                if piece.variable >= 0:
+                    multiples[piece.variable] += coefficient
+                else:
+                    means += coefficient * (1 if piece.column is None else held.get(id(piece.column), piece.column))
+            if population.sds is not None:
+                variances += (multiple * population.sds) ** 2
+            else:
+                for law, each in reversed(population.noise.items()):
+                    blend[law] += multiple * float(state.of(each))
+        population_so_far = Normals.equally(means[true_value.leads], variances[true_value.leads])
+        # The variable's own noise comes last, and smooths over what merging blurs.
+        noise = Normals.of_blend(state, dict(reversed(blend.items()))) if blend else None
+        smoothing = noise.typical_sd if noise else float(np.sqrt(np.median(variances)))
+        merged = population_so_far.merged(max(smoothing / 2, 6 * float(means.std()) / MOST_BINS))
+        result.append(merged.plus(noise) if noise else merged)
     return result
+
+
+def _held_columns(estimate: Estimate, given: Mapping[str, Any]) -> dict[int, Floats]:
+    """The scaled columns under `given`, by the id of the column that each replaces."""
+    designs, order = hold(estimate.data, given), estimate.plan.order
+    held = {}
+    for population in estimate.plan.populations.values():
+        if (regressors := population.regressors) is not None:
+            columns = regressors.scale(designs[population.owner])
+            for old, new in zip(regressors.columns, columns, strict=True):
+                held[id(old)] = new if order is None else new[order]
+    return held

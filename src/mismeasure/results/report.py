@@ -6,27 +6,20 @@ import math
 import textwrap
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
-from mismeasure.describe.laws import DP, Gaussian, Law, Mixture, StudentT
-from mismeasure.errors import first_few
 from mismeasure.results.estimate import Estimate
 from mismeasure.results.intervals import summarise
 from mismeasure.results.verdict import verdict
+from mismeasure.results.words import counted, model_in_words, priors_in_words
 
 WIDTH = 100
-SHIFTS = {
-    True: " Occasions have shifts that sum to zero.",
-    "first": " Occasions after the first have shifts.",
-    False: "",
-}
 
 
 def report(estimate: Estimate, naive: Estimate | None) -> str:
     sections = [
-        "\n".join([estimate.model.formula, *map(_item, _model_in_words(estimate))]),
-        "\n".join(["Priors", *map(_item, _priors_in_words(estimate))]),
+        "\n".join([estimate.model.formula, *map(_item, model_in_words(estimate))]),
+        "\n".join(["Priors", *map(_item, priors_in_words(estimate))]),
         _table(estimate, naive),
         "\n".join(textwrap.fill(line, WIDTH) for line in _closing(estimate, naive)),
     ]
@@ -35,58 +28,6 @@ def report(estimate: Estimate, naive: Estimate | None) -> str:
 
 def _item(text: str) -> str:
     return textwrap.fill(text, WIDTH, initial_indent="  ", subsequent_indent="      ", break_on_hyphens=False)
-
-
-def _model_in_words(estimate: Estimate) -> Iterator[str]:
-    model, data = estimate.model, estimate.data
-    response = f"Response: {model.response_name} is {model.family.replace('_', ' ')}, with {model.link} link"
-    if model.trials is not None:
-        response += f", out of {model.trials}"
-    if model.family in ("poisson", "binomial") and f"dispersion({model.response_name})" in estimate.names:
-        response += ", and may be overdispersed"
-    if model.residual is not None:
-        response += f"; its residual is {_law_in_words(model.residual)}"
-    yield response + ("." if data.event is None else f". The event is {data.event!r}.")
-    for name, readings in data.readings.items():
-        measurement, terms = model.measured[name], [each for each in readings.structure.names if each != "Intercept"]
-        yield (
-            f"Readings: {', '.join(readings.columns)} are {name} plus an error that is "
-            f"{_law_in_words(measurement.error)}, with constant spread.{SHIFTS[measurement.shift]}"
-        )
-        mean = f"a mean that depends on {first_few(terms, 8)}".replace("'", "") if terms else "one mean"
-        yield f"True values: {name} is {_law_in_words(model.latent[name].law)}, about {mean}."
-        if unread := int(np.isnan(readings.values).all(1).sum()):
-            yield f"{name} has no reading in {_rows(unread)}, where it is imputed. The naive fit leaves such rows out."
-    if len(data.readings) > 1:
-        yield "The errors of different variables are taken to be independent."
-    yield f"Data: {_rows(len(data.index))}" + (
-        f"; dropped {_rows(data.dropped)} with missing values." if data.dropped else "."
-    )
-
-
-def _rows(count: int) -> str:
-    return f"{count:,} row{'' if count == 1 else 's'}"
-
-
-def _law_in_words(law: Law | None) -> str:
-    match law:
-        case Gaussian():
-            return "normal"
-        case StudentT():
-            return "Student t" + ("" if law.df is None else f" with {law.df:g} degrees of freedom")
-        case Mixture():
-            return f"a centred mixture of {law.k} normals"
-    assert isinstance(law, DP)
-    return "a centred Dirichlet-process mixture"
-
-
-def _priors_in_words(estimate: Estimate) -> Iterator[str]:
-    names_by_prior: dict[str, list[str]] = {}
-    for parameter in estimate.plan.parameters:
-        names_by_prior.setdefault(parameter.prior, []).append(parameter.name)
-    for prior, names in names_by_prior.items():
-        more = f" and {len(names) - 8:,} more" if len(names) > 8 else ""
-        yield f"{', '.join(names[:8])}{more}: {prior}."
 
 
 def _table(estimate: Estimate, naive: Estimate | None) -> str:
@@ -113,8 +54,12 @@ def _rounded(value: float, sd: float) -> str:
 def _closing(estimate: Estimate, naive: Estimate | None) -> Iterator[str]:
     chains, draws = estimate.sample.states.shape[:2]
     if naive is not None:
-        yield "The naive estimates take each row's mean reading as true." + (
-            "" if naive.sample.converged else " Their own chains did not converge."
+        left_out = len(estimate.data.index) - len(naive.data.index)
+        yield (
+            "The naive estimates take the readings, or their mean, as true."
+            + (f" They cannot use {counted(left_out, 'row')}." if left_out else "")
+            + ("" if naive.sample.converged else " Their own chains did not converge.")
         )
-    yield f"{chains} chain{'s' * (chains > 1)} of {draws:,} draws, after {estimate.sample.warmup:,} of warm-up."
+    by = " of Brown's Gibbs sampler" if estimate.options.sampler else ""
+    yield f"{counted(chains, 'chain')}{by} of {draws:,} draws, after {estimate.sample.warmup:,} of warm-up."
     yield verdict(estimate)

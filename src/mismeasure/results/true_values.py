@@ -17,41 +17,43 @@ from mismeasure.run.sampling import TRUE_VALUES
 from mismeasure.run.worker import available_threads
 
 DRAWS = 1_000
-ROWS = 512  # at a time
+BLOCKS = 4  # at a time
 WARMUP = 50
 SWEEPS = 2  # at each state, for the rows to settle to it
 
 
 def true_values(estimate: Estimate, name: str, prob: float) -> pd.DataFrame:
-    variable, levels = estimate.measured(name).variable, tails(prob)
+    true_value, levels = estimate.measured(name).true_value, tails(prob)
     parts = []
     for draws in _draws_by_rows(estimate):
-        values = np.ascontiguousarray(draws[:, variable.number].T)
+        values = true_value.unscaled(np.ascontiguousarray(draws[:, true_value.number].T))
         # Weibull's positions make the interval between sample quantiles cover `prob` on average.
         parts.append([values.mean(1), values.std(1, ddof=1), *np.quantile(values, levels, axis=1, method="weibull")])
-    mean, sd, lower, upper = np.hstack(parts)
-    undo = variable.scaling.undo
-    columns = {"mean": undo(mean), "sd": variable.scaling.unit * sd, "lower": undo(lower), "upper": undo(upper)}
-    return pd.DataFrame(columns, estimate.data.index)
+    exact = true_value.exact
+    table = np.where(np.isfinite(exact), [exact, 0 * exact, exact, exact], np.hstack(parts)).T
+    if estimate.plan.order is not None:
+        table = table[np.argsort(estimate.plan.order)]
+    index = estimate.data.index
+    if (units := estimate.data.readings[name].units) is not None:
+        table, index = table[np.unique(units.codes, return_index=True)[1]], units.labels
+    return pd.DataFrame(table, index, ["mean", "sd", "lower", "upper"])
 
 
 def _draws_by_rows(estimate: Estimate) -> Iterator[Floats]:
-    """Arrays (draw, variable, row) for successive rows. Given the parameters, rows are independent."""
-    plan, proxies, stop = estimate.plan, estimate.plan.proxies, np.zeros(1, np.intc)
+    """Arrays (draw, variable, row) for successive rows. Given the parameters, blocks are independent."""
+    problem, stop = estimate.plan.problem, np.zeros(1, np.intc)
     states = estimate.thinned(DRAWS)
     states = np.repeat(states, DRAWS // len(states), axis=0)
-    moves = row_moves(plan.problem, range(len(proxies)))
 
-    def draw(start: int) -> Floats:
-        rows, seed = slice(start, start + ROWS), estimate.options.stream(TRUE_VALUES, start)
-        values = proxies[:, rows].copy()
+    def draw(first_block: int) -> Floats:
+        part, seed = problem.take(first_block, BLOCKS), estimate.options.stream(TRUE_VALUES, first_block)
+        values = part.starting_values()
         out = np.empty((len(states), *values.shape))
-        chain = engine.Chain(plan.problem.take(rows), moves, states[0].copy(), values, seed, 1, stop)
-        chain.replay(states, WARMUP, SWEEPS, out)
+        engine.Chain(part, row_moves(part), states[0].copy(), values, seed, 1, stop).replay(states, WARMUP, SWEEPS, out)
         return out
 
     threads = estimate.options.threads or available_threads()
-    starts = range(0, plan.problem.rows, ROWS)
+    starts = range(0, len(problem.cuts) - 1, BLOCKS)
     with ThreadPoolExecutor(threads) as pool:
         try:
             for first in range(0, len(starts), threads):

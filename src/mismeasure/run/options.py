@@ -21,12 +21,15 @@ class Options:
     warmup: int | None = None
     threads: int | None = None
     progress: bool | None = None
+    sampler: str | None = None
 
     def __post_init__(self) -> None:
         for name, (least, most) in LIMITS.items():
             value = getattr(self, name)
             if (value is not None or name == "chains") and not (_is_whole(value) and least <= value <= most):
                 raise ModelError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
+        if self.sampler not in (None, "brown"):
+            raise ModelError(f"sampler must be None or 'brown', not {self.sampler!r}.")
         if self.seed is None:
             object.__setattr__(self, "seed", np.random.SeedSequence().entropy)
         elif not (_is_whole(self.seed) and self.seed >= 0):

@@ -11,8 +11,9 @@ from tqdm import tqdm
 
 from mismeasure.arrays import Floats
 from mismeasure.errors import ModelError
-from mismeasure.plan.moves import assign_moves
+from mismeasure.plan.parameters import States
 from mismeasure.plan.planning import Plan
+from mismeasure.plan.problem import MovePlan
 from mismeasure.run.diagnostics import Diagnostics, diagnose
 from mismeasure.run.engine import engine
 from mismeasure.run.options import MOST_STORED, Options
@@ -43,7 +44,7 @@ class Sample:
         return bool((self.shortfall <= 1).all())
 
 
-def sample(plan: Plan, options: Options) -> Sample:
+def sample(plan: Plan, moves: list[MovePlan], options: Options) -> Sample:
     most = _most_draws(plan, options)
     usual_warmup = FLEXIBLE_WARMUP if plan.problem.has_hidden_states else WARMUP
     warmup = usual_warmup if options.warmup is None else options.warmup
@@ -51,7 +52,7 @@ def sample(plan: Plan, options: Options) -> Sample:
     shown = sys.stderr.isatty() or "ipykernel" in sys.modules if options.progress is None else options.progress
     delay = 0 if options.progress else PROGRESS_DELAY
     with Worker() as worker, tqdm(total=0, unit=" sweeps", disable=not shown, delay=delay, leave=False) as bar:
-        chains = Chains(plan, options, worker, bar)
+        chains = Chains(plan, moves, options, worker, bar)
         result = _assess(plan, chains.advance(warmup, draws), warmup)
         rewarmed = options.warmup is not None
         while options.draws is None and not result.converged and draws < most:
@@ -67,16 +68,15 @@ def sample(plan: Plan, options: Options) -> Sample:
 
 
 class Chains:
-    def __init__(self, plan: Plan, options: Options, worker: Worker, bar: tqdm) -> None:
+    def __init__(self, plan: Plan, moves: list[MovePlan], options: Options, worker: Worker, bar: tqdm) -> None:
         self.state_size, self.worker, self.bar = plan.state_size, worker, bar
         self.threads, row_threads = _share_threads(options, plan.problem.rows)
-        moves = assign_moves(plan)
         self.chains = [
             engine.Chain(
                 plan.problem,
                 moves,
                 starting_state(plan, np.random.default_rng(options.stream(STARTS, number))),
-                plan.proxies,
+                plan.problem.starting_values(),
                 options.stream(STREAMS, number),
                 row_threads,
                 worker.stop,
@@ -103,7 +103,7 @@ def _share_threads(options: Options, rows: int) -> tuple[int, int]:
 
 
 def _most_draws(plan: Plan, options: Options) -> int:
-    each = plan.state_size + len(plan.parameters)
+    each = plan.state_size + len(plan.parameters) + len(plan.problem.origin)
     room = MOST_STORED // (options.chains * each)
     if (options.draws or 250) > room:
         raise ModelError(
@@ -114,7 +114,8 @@ def _most_draws(plan: Plan, options: Options) -> int:
 
 
 def _assess(plan: Plan, states: Floats, warmup: int) -> Sample:
-    draws = np.array([parameter.read(plan.problem, states) for parameter in plan.parameters])
+    view = States(plan.problem, states)
+    draws = np.array([parameter.read(view) for parameter in plan.parameters])
     found = diagnose(draws)
     # R-hat less 1 falls about as fast as the effective sample size grows.
     shortfall = np.maximum(

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from mismeasure.arrays import Floats
-from mismeasure.plan.layout import fixed_log_scale
 from mismeasure.plan.planning import Plan
 from mismeasure.plan.problem import MixturePlan, ScalePrior, StudentTPlan
+from mismeasure.plan.scale_priors import fixed_log_scale
 
 SPREAD = 3.0  # rough posterior sds
 SCALE_SPREAD = 0.3  # more on each log scale, whose guesses are cruder
@@ -18,7 +18,7 @@ def starting_state(plan: Plan, rng: np.random.Generator) -> Floats:
     scales = len(problem.scale_priors)
     state[: problem.dimension] = plan.laplace.centre + SPREAD * rng.normal(size=problem.dimension) @ plan.laplace.axes
     state[:scales] = plan.laplace.centre[:scales] + SCALE_SPREAD * rng.normal(size=scales)
-    own = problem.own_parameters(state)
+    own = state[problem.dimension :]
     for law in problem.laws:
         if isinstance(law, StudentTPlan):
             own[law.df] = 2 + np.exp(_log_start(law.excess_prior, rng.uniform(0, 3)))

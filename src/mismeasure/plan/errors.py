@@ -1,0 +1,132 @@
+"""What each kind of measurement says: a reading's error, as a form in the true value."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mismeasure.arrays import Floats
+from mismeasure.bind.dataset import Design, Readings
+from mismeasure.describe.laws import Gaussian, Law
+from mismeasure.describe.measurement import Berkson, Known, Measurement, Proxy, Replicates, SpreadPrior
+from mismeasure.errors import DataError
+from mismeasure.plan.forms import Form
+from mismeasure.plan.laws import Noise
+from mismeasure.plan.layout import Layout
+from mismeasure.plan.occasions import Occasions
+from mismeasure.plan.predictor import Feature, Regressors, Target
+from mismeasure.plan.scale_priors import scale_prior, typical_scale
+from mismeasure.plan.scaling import Scaling, grid_step, rough_sd, tame
+from mismeasure.plan.true_value import TrueValue
+
+THIN_BERKSON = 1e-4  # what a Berkson sd of 0 becomes beside a classical error, in scaled units
+
+
+@dataclass(frozen=True, eq=False)
+class Error:
+    """One variable's errors. On each occasion, signal - reading + error = 0, in scaled units."""
+
+    true_value: TrueValue
+    signals: list[Form]  # by occasion
+    readings: Floats  # (occasion, row); NaN where there is none
+    law: Law | None  # None where the sds are known
+    noise: Noise
+    sds: Floats | None = None  # (2, row): the known sds below and above
+    limit: Floats | None = None  # by row: the side on which the reading is censored, or 0
+    occasions: Occasions | None = None
+
+    @property
+    def present(self) -> Floats:
+        return np.isfinite(self.readings)
+
+    @property
+    def grid_step(self) -> float:
+        return self.occasions.grid_step if self.occasions else 0.0
+
+
+def measurement_errors(
+    layout: Layout, measurement: Measurement, readings: Readings, true_value: TrueValue
+) -> tuple[list[Error], Form]:
+    """Also returns the form of what has the population: the true value, or a Berkson variable's assigned value."""
+    is_log = measurement.error_scale == "log"
+    signal = true_value.feature(math.e if is_log else None)
+    values = np.log(readings.values.T) if is_log else readings.values.T
+    scaled = np.ascontiguousarray(signal.scaling.apply(values))
+    exact = signal.scaling.apply(np.log(true_value.exact) if is_log else true_value.exact)
+    match measurement:
+        case Replicates():
+            occasions = Occasions(layout, measurement, scaled, true_value.first, exact, signal.scaling.unit)
+            noise = _learned_noise(true_value, signal.scaling.unit, scaled, occasions.error_sd, occasions.grid_step)
+            signals = [signal.form + shift for shift in occasions.shifts]
+            return [Error(true_value, signals, scaled, measurement.error, noise, occasions=occasions)], true_value.form
+        case Proxy():
+            return [_proxy(layout, measurement, true_value, signal, values[0], exact)], true_value.form
+        case Known():
+            error = _barred(true_value, signal, scaled, measurement.sd, readings.sd, "error_")
+            if error.sds is not None:  # a limit with no error bar bounds the true value instead
+                scaled[0, error.sds[0] == 0] = np.nan
+                error.sds[error.sds == 0] = 1
+            limit = np.where(error.present[0], readings.limit, 0.0)
+            return [replace(error, limit=limit if limit.any() else None)], true_value.form
+    return _berkson(layout, measurement, readings, true_value, signal, scaled)
+
+
+def _learned_noise(true_value: TrueValue, unit: float, readings: Floats, sd: float, step: float) -> Noise:
+    count = int(np.isfinite(readings).sum())
+    # Rounding adds step^2 / 12. Atoms narrower than half a step could still trace the grid, so go that far if they fit.
+    least_sd = min(max(0.7 * sd, step / math.sqrt(12)), step / 2)
+    return Noise(true_value.name, "error_", unit, count, sd, count, max(1, sd), least_sd)
+
+
+def _proxy(
+    layout: Layout, measurement: Proxy, true_value: TrueValue, signal: Feature, values: Floats, exact: Floats
+) -> Error:
+    scaling = Scaling.of(tame(values[np.isfinite(values)]))
+    scaled, both = scaling.apply(values), np.isfinite(values) & np.isfinite(exact)
+    name, column = true_value.name, measurement.column
+    if measurement.error_scale:
+        name, column = f"log({name})", f"log({column})"
+    design = Design(("Intercept", name), (name,), np.ones((len(values), 1)), ())
+    signal = replace(signal, proxy=np.where(np.isfinite(exact), exact, signal.proxy))
+    target = Target(scaling, np.nan_to_num(scaled), both)
+    form, residuals = Regressors(design, {name: signal}).add_predictor(layout, target, f"{column} ~ ")
+    if (sd := rough_sd(residuals[both])) < 1e-9:
+        raise DataError(f"this is an exact function of {measurement.truth!r}, so it shows no error.", measurement.column)
+    noise = _learned_noise(true_value, scaling.unit, scaled, sd, min(grid_step(scaled[np.isfinite(scaled)]), 2 * sd))
+    return Error(true_value, [form], scaled[None], measurement.error, noise)
+
+
+def _barred(
+    true_value: TrueValue, signal: Feature, readings: Floats, given: object, sds: Floats | None, role: str
+) -> Error:
+    """A normal error whose sd is known by row, or has the prior `given`."""
+    unit = signal.scaling.unit
+    noise = Noise(true_value.name, role, unit, int(np.isfinite(readings).sum()), 0.3, 0)
+    if not isinstance(given, SpreadPrior):
+        assert sds is not None
+        return Error(true_value, [signal.form], readings, None, noise, np.tile(sds.T / unit, (3 - sds.ndim, 1)))
+    prior = scale_prior(noise.name("sd"), given, unit)
+    noise = replace(noise, guess=min(typical_scale(prior), 0.7), given=(prior, repr(given)))
+    return Error(true_value, [signal.form], readings, Gaussian(), noise)
+
+
+def _berkson(
+    layout: Layout, measurement: Berkson, readings: Readings, true_value: TrueValue, signal: Feature, scaled: Floats
+) -> tuple[list[Error], Form]:
+    """The error is true value - assigned value: the assigned value is the signal, and the true value takes the place of
+    the reading.
+    """
+    errors, assigned = [], Form.of(column=np.nan_to_num(scaled[0]))
+    if measurement.classical_sd is not None:
+        assigned = Form.of(variable=layout.add_variable(layout.variables[true_value.number]))
+        reading = replace(signal, form=assigned)
+        errors.append(_barred(true_value, reading, scaled, measurement.classical_sd, readings.classical_sd, "classical_"))
+    zeros = np.where(true_value.leads, 0, np.nan)[None]
+    difference = replace(signal, form=assigned - signal.form)
+    errors.insert(0, _barred(true_value, difference, zeros, measurement.sd, readings.sd, "error_"))
+    for error in errors:
+        if error.sds is not None:
+            error.sds[error.sds == 0] = THIN_BERKSON
+    return errors, assigned

@@ -1,0 +1,93 @@
+"""Replicate readings: their shifts, the rough size of their error, and their sufficient statistics."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from mismeasure.arrays import Floats, Integers
+from mismeasure.describe.measurement import Replicates
+from mismeasure.plan.coefficients import Affine, Coefficients
+from mismeasure.plan.forms import Form, Piece
+from mismeasure.plan.layout import Layout
+from mismeasure.plan.scaling import grid_step, rough_sd
+from mismeasure.plan.values import Value
+
+SHIFT_SD = 2.5
+
+
+class Occasions:
+    """Arrays are (occasion, row), in scaled units. The occasions' shifts are contrasts @ free shifts."""
+
+    def __init__(
+        self, layout: Layout, measurement: Replicates, readings: Floats, first: Integers, exact: Floats, unit: float
+    ) -> None:
+        self.present, self.readings = np.isfinite(readings).astype(float), np.nan_to_num(readings)
+        self.counts = self.present.sum(0)
+        self.shares = self.present / np.maximum(self.counts, 1)
+        self.means = (self.readings * self.shares).sum(0)
+        size = len(readings)
+        sum_to_zero = np.linalg.qr(np.eye(size) - 1 / size)[0][:, :-1]
+        self.contrasts = {True: sum_to_zero, "first": np.eye(size)[:, 1:], False: np.empty((size, 0))}[measurement.shift]
+
+        # Least squares on the differences within rows.
+        self.gram = self.contrasts.T @ (np.diag(self.present.sum(1)) - self.shares @ self.present.T) @ self.contrasts
+        deviations = (self.readings - self.means) * self.present
+        self.fitted = np.linalg.pinv(self.gram, 1e-10, hermitian=True) @ (self.contrasts.T @ deviations.sum(1))
+        shifts = self.contrasts @ self.fitted
+        self.within = float(np.linalg.norm(deviations - (shifts[:, None] - shifts @ self.shares) * self.present))
+        self.error_sd = _error_sd(self.readings - shifts[:, None], self.present, first, exact)
+        self.free: list[Value] = []
+        self.shifts = self._add_shifts(layout, measurement, unit) if len(self.gram) else [Form()] * size
+
+    @property
+    def can_pool(self) -> bool:
+        return len(self.present) <= len(self.counts) and bool((np.linalg.eigvalsh(self.gram) > 1e-6).all())
+
+    def add_pooled(self, layout: Layout, signal: Form, law: int) -> None:
+        """Normal errors split into each row's mean and the differences from it, which compress to a few rows."""
+        columns = self.contrasts.T @ self.shares
+        shift = Form(map(Piece, self.free, columns)) if (np.abs(columns) > 1e-12).any() else Form()
+        layout.add_additive(signal + shift - Form.of(column=self.means), law, self.counts)
+        root = np.pad(np.linalg.cholesky(self.gram), ((0, 0), (0, 1)))
+        outcome = self.fitted @ root
+        outcome[-1] = self.within
+        layout.add_additive(Form(map(Piece, self.free, root)) - Form.of(column=outcome), law, np.ones(len(outcome)))
+
+    @cached_property
+    def grid_step(self) -> float:
+        step = float(np.median([grid_step(row[seen > 0]) for row, seen in zip(self.readings, self.present, strict=True)]))
+        if not step:
+            return 0.0
+        # Values that merely recur are not rounded: readings on a grid that differ at all differ by a step.
+        ranges = np.ptp(np.where(self.present > 0, self.readings, self.means), axis=0)
+        ranges = ranges[ranges > 1e-9]
+        return min(step, 2 * float(np.median(ranges)) if len(ranges) else 10 * self.error_sd)
+
+    def _add_shifts(self, layout: Layout, measurement: Replicates, unit: float) -> list[Form]:
+        first, count = measurement.shift == "first", len(self.gram)
+        sd = SHIFT_SD * max(1, self.error_sd, float(np.abs(self.fitted).max()))
+        reported, values = sd * unit * self.contrasts[first:], sd * np.vstack([np.eye(count), self.contrasts])
+        information = self.gram * (sd / self.error_sd) ** 2
+        group = Coefficients(
+            names=tuple(f"shift({column})" for column in measurement.columns[first:]),
+            default_prior=f"Normal(0, {sd * unit:.3g})" + ("" if first else ", given that the shifts sum to zero"),
+            reported=Affine(np.zeros(len(reported)), reported),
+            values=Affine(np.zeros(len(values)), values),
+            information=information,
+            score=information @ self.fitted / sd,
+            separable=np.eye(count) if first else None,
+        )
+        added = layout.add_coefficients(group)
+        self.free = added[:count]
+        return [Form.of(shift) for shift in added[count:]]
+
+
+def _error_sd(readings: Floats, present: Floats, first: Integers, exact: Floats) -> float:
+    """From the readings' distances to the exact value, or else to their unit's mean."""
+    counts = np.bincount(first, present.sum(0))[first]
+    means = np.bincount(first, (readings * present).sum(0))[first] / np.maximum(counts, 1)
+    known = np.isfinite(exact)
+    distances = np.where(known, readings - exact, (readings - means) * np.sqrt(counts / np.maximum(counts - 1, 1)))
+    return max(rough_sd(distances[(present > 0) & (known | (counts > 1))]), 1e-12)

@@ -1,0 +1,109 @@
+"""The equations of readings, with the links between their errors."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from mismeasure.arrays import Floats
+from mismeasure.describe.laws import Gaussian
+from mismeasure.plan.correlated import add_correlated_laws, innovations
+from mismeasure.plan.errors import Error
+from mismeasure.plan.forms import Form
+from mismeasure.plan.laws import add_known_law, add_law, add_sd
+from mismeasure.plan.layout import Layout
+from mismeasure.plan.parameters import Blend
+from mismeasure.plan.problem import LawPlan, VariablePlan
+from mismeasure.plan.true_value import limited
+from mismeasure.plan.values import exp
+
+
+def add_independent(layout: Layout, error: Error) -> Blend:
+    """Returns the error's law, as do the other two."""
+    law = add_known_law(layout) if error.law is None else add_law(layout, error.law, error.noise)
+    if error.occasions and isinstance(error.law, Gaussian) and error.occasions.can_pool:
+        error.occasions.add_pooled(layout, error.signals[0] - error.occasions.shifts[0], law)
+    elif error.sds is not None and (error.sds[0] != error.sds[1]).any():
+        form, rows = _form(layout, error, 0), len(error.sds[0])
+        details = {"family": "two_piece", "bars": error.sds, "anchors": np.zeros(rows)}
+        layout.equations.append(
+            form.equation(layout.values, error.present[0], layout.laws[law].scale, np.zeros(rows), **details)
+        )
+    else:
+        for occasion, present in enumerate(error.present):
+            layout.add_additive(_form(layout, error, occasion), law, present / _sds(error) ** 2)
+    return {law: 1.0}
+
+
+def add_learned_links(layout: Layout, errors: Sequence[Error]) -> list[Blend]:
+    """Each error is a multiple of those before it on the same occasion, plus its own.
+
+    Where an earlier reading is missing beside a later one, it becomes an unknown.
+    """
+    present = np.array([error.present for error in errors])
+    needed = np.logical_or.accumulate(present[::-1])[::-1]
+    laws = [error.law for error in errors if error.law is not None]
+    noises = [error.noise.counting(int(rows.sum())) for error, rows in zip(errors, needed, strict=True)]
+    blends = add_correlated_laws(layout, laws, noises)
+    for occasion in range(present.shape[1]):
+        forms = [_form(layout, error, occasion, rows[occasion]) for error, rows in zip(errors, needed, strict=True)]
+        for (law, form), rows in zip(innovations(forms, blends), needed, strict=True):
+            layout.add_additive(form, law, rows[occasion])
+    return blends
+
+
+def add_given_links(layout: Layout, errors: Sequence[Error], given: Mapping[tuple[str, str], Floats]) -> list[Blend]:
+    """Each normal error is regressed on those before it, with the coefficients that its row's correlations imply."""
+    names, count = [error.true_value.name for error in errors], len(errors)
+    log_sizes = [0.0 if error.law is None else add_sd(layout, error.noise) for error in errors]
+    laws = [
+        layout.add_law(LawPlan(layout.values.slot(log_size), int(error.present.sum()), 0))
+        for error, log_size in zip(errors, log_sizes, strict=True)
+    ]
+    for occasion in range(len(errors[0].readings)):
+        present = [error.present[occasion] for error in errors]
+        correlations = np.tile(np.eye(count), (len(present[0]), 1, 1))
+        for (first, second), values in given.items():
+            if first in names and second in names:
+                j, k = names.index(first), names.index(second)
+                correlations[:, j, k] = correlations[:, k, j] = values * present[j] * present[k]
+        root = np.linalg.cholesky(correlations)
+        whitening = np.linalg.inv(root)
+        forms = [_form(layout, error, occasion) for error in errors]
+        for k, error in enumerate(errors):
+            form, sds = forms[k], _sds(error) * root[:, k, k]
+            for j in range(k):
+                if whitening[:, k, j].any():
+                    ratio = exp(log_sizes[k] + -1 * log_sizes[j])
+                    form += forms[j].times(ratio, whitening[:, k, j] * sds / _sds(errors[j]))
+            layout.add_additive(form, laws[k], present[k] / sds**2)
+    return [{law: 1.0} for law in laws]
+
+
+def _sds(error: Error) -> Floats:
+    return np.ones(error.readings.shape[1]) if error.sds is None else error.sds[0]
+
+
+def _form(layout: Layout, error: Error, occasion: int, needed: Floats | None = None) -> Form:
+    """Signal - reading. A reading that is censored, or is missing but `needed`, is a variable of its own."""
+    readings, present, true_value = error.readings[occasion], error.present[occasion], error.true_value
+    unknown = np.zeros_like(present) if needed is None else needed & ~present
+    if error.limit is not None:
+        unknown = error.limit != 0
+    form = error.signals[occasion] - Form.of(column=np.where(present & ~unknown, readings, 0))
+    if not unknown.any():
+        return form
+    # It moves with its true value if it can have the same units, which takes at most one such reading in each.
+    shared = np.bincount(true_value.first, unknown).max() == 1
+    spread = true_value.of_unit if shared else np.asarray
+    plan = VariablePlan(np.zeros(len(unknown)), true_value.behind if shared else None, is_reading=True)
+    if error.limit is not None:
+        limits = spread(np.where(unknown, readings, np.nan))
+        plan = limited(plan, limits, np.where(spread(error.limit < 0) > 0, -1.0, 1.0))
+        plan.start[np.isfinite(limits)] = (limits - 0.1 * plan.sides * spread(_sds(error)))[np.isfinite(limits)]
+    reading = Form.of(variable=layout.add_variable(plan))
+    # In the other rows the variable is idle, and is given a standard normal law.
+    idle = (spread(unknown) == 0) & (true_value.leads if shared else True)
+    layout.add_additive(reading, add_known_law(layout), idle)
+    return form - reading.times(column=unknown.astype(float))

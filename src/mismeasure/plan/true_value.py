@@ -1,0 +1,113 @@
+"""A measured variable as the engine holds it: scaled, on the log scale if it must be positive, within its limits."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from mismeasure.arrays import Floats
+from mismeasure.bind.dataset import Readings
+from mismeasure.describe.description import Description
+from mismeasure.describe.measurement import Proxy
+from mismeasure.errors import DataError
+from mismeasure.plan.blocks import first_rows
+from mismeasure.plan.forms import Form
+from mismeasure.plan.laws import add_known_law
+from mismeasure.plan.layout import Layout
+from mismeasure.plan.predictor import Feature
+from mismeasure.plan.problem import Curve, VariablePlan
+from mismeasure.plan.scaling import Scaling, tame
+
+EXACT_SD = 1e-7  # of the variable's spread: what an error of 0 becomes, so that it needs no case of its own
+NO_LIMIT = 1e30
+
+
+class TrueValue:
+    def __init__(self, layout: Layout, model: Description, name: str, readings: Readings) -> None:
+        self.name, self.logged = name, model.is_logged(name)
+        rows = np.arange(len(readings.exact))
+        self.first = rows if readings.units is None else first_rows(readings.units.codes)
+        self.leads = self.first == rows
+        self.behind = None if readings.units is None else (rows - self.first).astype(np.intc)
+        self.exact = self.of_unit(readings.exact)
+        guess = _first_guess(model, name, readings, self.exact)
+        self.seen = np.isfinite(guess) & self.leads
+        self.scaling = Scaling.of(tame(guess[self.seen]))
+        self.proxy = np.zeros(len(rows))
+        self.proxy[self.seen] = tame(self.scaling.apply(guess[self.seen]))
+        self.proxy = self.proxy[self.first]
+        is_exact, exact = np.isfinite(self.exact), self.scaled(self.exact)
+        plan = VariablePlan(np.where(is_exact, exact, self.proxy), self.behind)
+        if readings.sd is not None:
+            plan = self._with_hard_limits(plan, readings, ~is_exact)
+        self.number = layout.add_variable(plan)
+        self.form = Form.of(variable=self.number)
+        if is_exact.any():
+            weight = (is_exact & self.leads) / EXACT_SD**2
+            layout.add_additive(self.form - Form.of(column=np.nan_to_num(exact)), add_known_law(layout), weight)
+
+    def of_unit(self, values: Floats) -> Floats:
+        """The largest in each row's unit, NaN aside."""
+        if self.behind is None:
+            return values
+        largest = np.full(len(values), np.nan)
+        np.fmax.at(largest, self.first, values)
+        return largest[self.first]
+
+    def scaled(self, values: Floats) -> Floats:
+        return self.scaling.apply(np.log(values) if self.logged else values)
+
+    def unscaled(self, scaled: Floats) -> Floats:
+        return np.exp(self.scaling.undo(scaled)) if self.logged else self.scaling.undo(scaled)
+
+    def feature(self, log_base: float | None) -> Feature:
+        """The true value, or its log."""
+        centre, unit = self.scaling.centre, self.scaling.unit
+        if self.logged == (log_base is not None):
+            factor = 1 / math.log(log_base) if log_base else 1
+            return Feature(self.form, Scaling(factor * centre, factor * unit), self.proxy)
+        if self.logged:
+            proxy = self.unscaled(self.proxy)
+            scaling = Scaling.of(proxy)
+            form = Form.of(variable=self.number, curve=Curve("exp", centre - math.log(scaling.unit), unit))
+            return Feature(form + Form.of(-scaling.centre / scaling.unit), scaling, scaling.apply(proxy))
+        assert log_base == math.e, "only an error's scale takes the log of a variable that is not logged"
+        proxy = np.log(np.maximum(self.unscaled(self.proxy), 1e-6 * unit))
+        return Feature(Form.of(variable=self.number, curve=Curve("log", centre, unit)), Scaling(), proxy)
+
+    def _with_hard_limits(self, plan: VariablePlan, readings: Readings, is_free: Floats) -> VariablePlan:
+        """A limit with no error bar bounds the true value itself."""
+        assert readings.sd is not None
+        side = np.where((readings.sd[:, 0] == 0) & is_free, readings.limit, 0)
+        if not side.any():
+            return plan
+        limit = self.scaled(np.where(side != 0, readings.values[:, 0], np.nan))
+        upper, lower = -self.of_unit(np.where(side > 0, -limit, np.nan)), self.of_unit(np.where(side < 0, limit, np.nan))
+        if (np.isfinite(upper) & np.isfinite(lower)).any():
+            raise DataError("a unit has both an upper and a lower limit with no error bar; give them one.", self.name)
+        return limited(plan, np.fmax(upper, lower), np.where(np.isfinite(lower), -1.0, 1.0))
+
+
+def limited(plan: VariablePlan, limits: Floats, sides: Floats) -> VariablePlan:
+    """`limits` is NaN where there is none. The start is moved inside them."""
+    limits = np.where(np.isnan(limits), NO_LIMIT * sides, limits)
+    return replace(plan, start=sides * np.minimum(sides * plan.start, sides * limits - 0.1), limits=limits, sides=sides)
+
+
+def _first_guess(model: Description, name: str, readings: Readings, exact: Floats) -> Floats:
+    """On the variable's own scale; NaN where there is nothing to go on."""
+    measurement, guess = model.measured[name], readings.naive
+    if isinstance(measurement, Proxy):
+        both = np.isfinite(exact) & np.isfinite(readings.values[:, 0])
+        across = Scaling.of(guess[both]).apply(guess)
+        guess = exact[both].mean() + np.mean(across[both] * (exact[both] - exact[both].mean())) * across
+    if model.is_logged(name) and (measurement.error_scale is None or isinstance(measurement, Proxy)):
+        # A reading within its error of zero says only that the true value is small.
+        small = np.quantile(guess[guess > 0], 0.1) if (guess <= 0).any() else 0
+        if readings.sd is not None:
+            small = np.where(np.isfinite(readings.values[:, 0]), readings.sd[:, 0] / 2, small)
+        guess = np.where(guess > small, guess, np.where(np.isnan(guess), np.nan, np.where(small > 0, small, np.nan)))
+    guess = np.where(np.isfinite(exact), exact, guess)
+    return np.log(guess) if model.is_logged(name) else guess
