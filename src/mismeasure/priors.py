@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mismeasure.arrays import Floats
 from mismeasure.describe.values import Value
 from mismeasure.errors import ModelError
 
-__all__ = ["Exponential", "Fixed", "GammaPrecision", "HalfT", "MultivariateNormal", "Normal", "Prior"]
+__all__ = ["Exponential", "Fixed", "GammaPrecision", "HalfT", "InverseWishart", "MultivariateNormal", "Normal", "Prior"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -88,15 +90,46 @@ class MultivariateNormal(Value):
             )
         if not (np.isfinite(vector).all() and np.isfinite(matrix).all()):
             raise ModelError("MultivariateNormal: mean and cov must be finite.")
-        sds = np.sqrt(np.abs(np.diag(matrix)))
-        if (np.abs(matrix - matrix.T) > 1e-8 * np.outer(sds, sds)).any():
-            raise ModelError("MultivariateNormal: cov must be symmetric.")
-        try:
-            np.linalg.cholesky(matrix)
-        except np.linalg.LinAlgError:
-            raise ModelError("MultivariateNormal: cov must be positive definite.") from None
         self._store("mean", tuple(vector.tolist()))
-        self._store("cov", tuple(map(tuple, ((matrix + matrix.T) / 2).tolist())))
+        self._store("cov", _positive_definite(matrix, "MultivariateNormal: cov"))
 
 
-Prior = Normal | HalfT | Exponential | GammaPrecision | Fixed | MultivariateNormal
+@dataclass(frozen=True, repr=False, init=False)
+class InverseWishart(Value):
+    """A prior for "cov", the residual covariance of m responses. Its mean is scale / (df - m - 1).
+
+    `scale` is a positive-definite matrix, or a number that stands for that multiple of the identity.
+    """
+
+    df: float
+    scale: float | tuple[tuple[float, ...], ...]
+
+    def __init__(self, df: float, scale: ArrayLike) -> None:
+        self._store("df", df)
+        self._store("scale", scale)
+        self._require_number("df", above=0)
+        if isinstance(scale, Real):
+            self._require_number("scale", above=0)
+            return
+        try:
+            matrix = np.asarray(scale, dtype=float)
+        except (TypeError, ValueError):
+            matrix = np.empty(0)
+        is_square = matrix.ndim == 2 and matrix.shape[0] == matrix.shape[1] > 0 and bool(np.isfinite(matrix).all())
+        self._require("scale", is_square, "a positive number or a square matrix of finite numbers")
+        self._store("scale", _positive_definite(matrix, "InverseWishart: scale"))
+
+
+Prior = Normal | HalfT | Exponential | GammaPrecision | Fixed | MultivariateNormal | InverseWishart
+
+
+def _positive_definite(matrix: Floats, subject: str) -> tuple[tuple[float, ...], ...]:
+    """The checked matrix, in a form that hashes."""
+    sds = np.sqrt(np.abs(np.diag(matrix)))
+    if (np.abs(matrix - matrix.T) > 1e-8 * np.outer(sds, sds)).any():
+        raise ModelError(f"{subject} must be symmetric.")
+    try:
+        np.linalg.cholesky(matrix)
+    except np.linalg.LinAlgError:
+        raise ModelError(f"{subject} must be positive definite.") from None
+    return tuple(map(tuple, ((matrix + matrix.T) / 2).tolist()))

@@ -24,7 +24,7 @@ def test_a_description_is_an_immutable_value():
     model = Model("log(y) ~ x", measured=measured, priors={("x", "Intercept"): Normal(0, 1)})
     measured.clear()
     assert model.measured == X
-    assert (model.response_name, model.link) == ("log(y)", None)
+    assert (model.response_names, model.link) == (("log(y)",), None)
     assert {pickle.loads(pickle.dumps(model))} == {model}
     assert repr(replace(model, priors={})) == "Model('log(y) ~ x', measured={'x': Replicates('w1', 'w2')})"
     with pytest.raises(TypeError):
@@ -50,9 +50,8 @@ def test_a_description_is_an_immutable_value():
         ("y ~ x", {"latent": {"x": DP()}}, "Latent(law=DP())"),
         ("y ~ x", {"latent": {"x": Latent()}}, "'x', which is not measured"),
         ("y ~ X", {"measured": X}, "not in the formula 'y ~ X'. Did you mean 'X'?"),
-        ("x ~ 1", {"measured": X}, "A measured response (x) is not supported"),
         ("y ~ x*z", {"measured": X}, "The term x:z is not supported"),
-        ("y ~ log(x)", {"measured": X}, "The term log(x) is not supported"),
+        ("y ~ log(x + 1)", {"measured": X}, "The term log(x + 1) is not supported"),
         ("y ~ x + offset(x)", {"measured": X}, "The term offset(x) is not supported"),
         ("y ~ x + w1", {"measured": X}, "'w1' cannot be both a reading of 'x' and a covariate"),
         ("log(w2) ~ x", {"measured": X}, "'w2' cannot be both a reading of 'x' and the response"),

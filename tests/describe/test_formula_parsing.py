@@ -17,7 +17,7 @@ from mismeasure.errors import ModelError
 )
 def test_terms_are_formulaics(text):
     ours, theirs = parse_formula(text), formulaic.Formula(text)
-    assert ours.response.name == str(theirs.lhs)
+    assert ours.responses[0].name == str(theirs.lhs)
     assert [term_name(term) if term else "1" for term in ours.right_side.terms] == list(map(str, theirs.rhs))
 
 
@@ -63,7 +63,7 @@ def test_a_long_sum_parses():
         ("y ~ s(x)", "s(x) is not supported"),
         ("y ~ factor(g)", "Write C(...)"),
         ("y ~ lgo(x)", "Did you mean 'log'"),
-        ("y1 + y2 ~ x", "Several responses (y1 + y2) are not supported"),
+        ("y1 / y2 ~ x", "y1:y2 cannot be the response"),
         ("x + z", "needs a response"),
         ("~ x", "needs a response"),
         ("", "needs a response"),

@@ -8,38 +8,46 @@ from typing import TypeVar
 from mismeasure.describe.description import Description
 from mismeasure.describe.families import FAMILIES
 from mismeasure.describe.laws import DP, Gaussian, Law
-from mismeasure.describe.measurement import Latent, Replicates
+from mismeasure.describe.measurement import Known, Latent, Measurement, Proxy, Replicates
+from mismeasure.priors import Normal
 
 Described = TypeVar("Described", bound=Description)
 
 
 def resolve(description: Described) -> Described:
-    """The same model with its link, dispersion, laws and spreads stated, and its variables in formula order."""
+    """The same model with its link, dispersion, laws and spreads stated, and its variables in structural order."""
     family = FAMILIES[description.family]
     link = description.link or family.links[0]
     law = _default_law(description, link)
     dispersion = family.dispersion if description.dispersion is None else description.dispersion
-    measured, latent = {}, {}
+    correlated = {name for group in description.error_groups if not group.learned for name in group.names}
+    measured: dict[str, Measurement] = {}
+    latent: dict[str, Latent | Normal] = {}
     for name in description.measured_names:
-        readings, population = description.measured[name], description.latent.get(name, Latent())
-        measured[name] = Replicates(
-            *readings.columns,
-            error=readings.error or law,
-            variance=readings.variance or "constant",
-            shift=readings.shift,
-        )
-        latent[name] = replace(population, law=population.law or law)
+        measured[name] = _with_error(description.measured[name], Gaussian() if name in correlated else law)
+        if population := description.population(name):
+            transform = "log" if description.is_logged(name) else None
+            latent[name] = replace(population, law=population.law or law, transform=transform)
+        elif isinstance(prior := description.latent.get(name), Normal):
+            latent[name] = prior
+    residual = description.residual or (Gaussian() if "cov" in description.priors else law)
     has_residual = description.family == "gaussian"
     return replace(
         description,
         link=link,
         # Without a dispersion of its own, the true values would absorb the counts' and inflate the slope.
-        dispersion=bool(measured) if dispersion is None else dispersion,
+        dispersion=bool(description.measured_covariates) if dispersion is None else dispersion,
         measured=measured,
         latent=latent,
-        residual=(description.residual or law) if has_residual else None,
+        residual=residual if has_residual else None,
         spread=(description.spread or "constant") if has_residual else None,
     )
+
+
+def _with_error(measurement: Measurement, law: Law) -> Measurement:
+    if isinstance(measurement, Replicates):
+        return replace(measurement, error=measurement.error or law, variance=measurement.variance or "constant")
+    return replace(measurement, error=measurement.error or law) if isinstance(measurement, Proxy) else measurement
 
 
 def _default_law(description: Description, link: str) -> Law:
@@ -47,10 +55,25 @@ def _default_law(description: Description, link: str) -> Law:
 
     Elsewhere every part is flexible: beside a flexible part, the true values absorb a rigid part's misfit.
     """
+    if not description.measured or len(description.response_names) > 1:
+        return Gaussian()
+    measurements = description.measured.values()
     named = [
         description.residual,
-        *(readings.error for readings in description.measured.values()),
-        *(population.law for population in description.latent.values()),
+        *(measurement.error for measurement in measurements),
+        *(population.law for population in description.latent.values() if isinstance(population, Latent)),
     ]
-    is_linear_gaussian = link == "identity" and all(isinstance(law, Gaussian | None) for law in named)
-    return Gaussian() if is_linear_gaussian or not description.measured else DP()
+    is_gaussian = link == "identity" and all(isinstance(law, Gaussian | None) for law in named)
+    has_limits = any(isinstance(measurement, Known) and measurement.has_limits for measurement in measurements)
+    is_deconvolution = not any(description.parsed.right_side.terms)
+    return Gaussian() if is_gaussian and _is_linear(description) and not (has_limits or is_deconvolution) else DP()
+
+
+def _is_linear(description: Description) -> bool:
+    """Whether each variable has its terms, its population and its error on one scale."""
+    return all(
+        (term.log_base is not None)
+        == description.is_logged(term.variable)
+        == (description.measured[term.variable].error_scale == "log")
+        for term in description.measured_terms.values()
+    )

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+import keyword
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +23,7 @@ FUNCTIONS: dict[str, Any] = {
 }
 # Names that mean a module, type or contrast. Other functions' names, such as `exp` or `C`, make good column names.
 _NOT_COLUMNS = {"np", "contr", "int", "float", "bool", "str", "Treatment", "Sum", "Helmert", "Diff", "Poly"}
+_LOG_BASES = {"log": math.e, "log10": 10, "log2": 2}
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Factor:
     columns: tuple[str, ...]
     is_column: bool = False
     function: str | None = None  # the outermost call
+    log_base: float | None = None  # where it is the logarithm of a bare column
 
     def __str__(self) -> str:
         return self.name
@@ -38,6 +42,11 @@ class Factor:
 
 def column_factor(name: str) -> Factor:
     return Factor(name, (name,), is_column=True)
+
+
+def log_factor(name: str) -> Factor:
+    is_plain = name.isidentifier() and not keyword.iskeyword(name)
+    return Factor(f"log({name})" if is_plain else f"log(`{name}`)", (name,), function="log", log_base=math.e)
 
 
 def expression_factor(expression: str) -> Factor:
@@ -69,4 +78,15 @@ def expression_factor(expression: str) -> Factor:
                 hint = " Write C(...) for categories." if function == "factor" else did_you_mean(function, FUNCTIONS)
                 raise ModelError(f"In {expression}, {function}() is not a function that formulas know.{hint}")
     outermost = root.func.id if isinstance(root, ast.Call) and isinstance(root.func, ast.Name) else None
-    return Factor(expression, tuple(dict.fromkeys(columns)), function=outermost)
+    return Factor(expression, tuple(dict.fromkeys(columns)), function=outermost, log_base=_log_base(root))
+
+
+def _log_base(root: ast.expr) -> float | None:
+    match root:
+        case ast.Call(
+            func=ast.Name(id=function) | ast.Attribute(value=ast.Name(id="np"), attr=function),
+            args=[ast.Name()],
+            keywords=[],
+        ):
+            return _LOG_BASES.get(function)
+    return None

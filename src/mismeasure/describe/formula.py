@@ -1,4 +1,4 @@
-"""A formula as a response, terms and offsets. Each text is parsed once."""
+"""A formula as responses, terms and offsets. Each text is parsed once."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class RightSide:
 class Formula:
     """The regression equation."""
 
-    response: Factor
+    responses: tuple[Factor, ...]
     right_side: RightSide
 
 
@@ -45,20 +45,18 @@ def term_name(term: Term) -> str:
 
 @lru_cache(maxsize=256)
 def parse_formula(text: str) -> Formula:
-    """Parse 'response ~ terms'."""
+    """Parse 'responses ~ terms'."""
     sides = expand(text)
     responses = [_term(term) for term in sides[0]]
     if len(sides) != 2 or not any(responses):
         raise ModelError(f"The formula {text!r} needs a response, as in 'y ~ x'.")
-    if len(responses) > 1 or len(responses[0]) > 1:
-        raise ModelError(
-            f"Several responses ({' + '.join(map(term_name, responses))}) are not supported. "
-            "Put arithmetic on the response inside I(), as in I(a / b) ~ x."
-        )
-    response = responses[0][0]
-    if not response.columns or response.function == "offset":
-        raise ModelError(f"{response} cannot be the response.")
-    return Formula(response, _right_side(sides[1], text))
+    for term in responses:
+        if len(term) != 1 or not term[0].columns or term[0].function == "offset":
+            raise ModelError(
+                f"{term_name(term)} cannot be the response. Join several responses with +, "
+                "and put arithmetic inside I(), as in I(a / b) ~ x."
+            )
+    return Formula(tuple(term[0] for term in responses), _right_side(sides[1], text))
 
 
 @lru_cache(maxsize=256)

@@ -14,6 +14,11 @@ Key = TypeVar("Key")
 Item = TypeVar("Item")
 
 
+def is_number(value: object) -> bool:
+    """Finite, and not a boolean."""
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
 @dataclass(frozen=True, repr=False)
 class Value:
     """Base of frozen dataclasses that check their own fields and print as the call that makes them."""
@@ -40,7 +45,7 @@ class Value:
 
     def _require_number(self, name: str, above: float = -math.inf) -> None:
         value: Any = getattr(self, name)
-        holds = isinstance(value, Real) and not isinstance(value, bool) and above < float(value) < math.inf
+        holds = is_number(value) and value > above
         self._require(name, holds, "a finite number" + ("" if math.isinf(above) else f" above {above:g}"))
         self._store(name, float(value))
 

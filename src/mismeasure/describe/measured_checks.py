@@ -1,0 +1,98 @@
+"""Check that `measured` and `latent` fit the formula."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from mismeasure.describe.measured_terms import measured_factors
+from mismeasure.describe.measurement import Berkson, Latent, is_assigned
+from mismeasure.errors import ModelError, did_you_mean
+
+if TYPE_CHECKING:
+    from mismeasure.describe.description import Description
+
+
+def check_measured(model: Description) -> None:
+    measured_factors([(offset,) for offset in model.parsed.right_side.offsets], model.measured)  # refuses any
+    factors = (*model.parsed.responses, *model.parsed.right_side.factors)
+    variables = [column for factor in factors for column in factor.columns]
+    for name, measurement in model.measured.items():
+        if name not in variables:
+            raise ModelError(
+                f"{name!r} is measured but is not in the formula {model.formula!r}.{did_you_mean(name, variables)}"
+            )
+        if name in model.measured_responses:
+            if variables.count(name) > 1:
+                raise ModelError(f"The measured response {name!r} cannot also be a covariate or another response.")
+            _check_response(model, name)
+        if isinstance(measurement, Berkson) and model.is_logged(name) and measurement.error_scale is None:
+            raise ModelError(
+                f"The model takes the log of {name!r}, but an additive Berkson error can make it negative. "
+                "Pass error_scale='log', with the sd of the log."
+            )
+
+
+def _check_response(model: Description, name: str) -> None:
+    response = model.measured_responses[name]
+    if isinstance(model.measured[name], Berkson):
+        reason = "a Berkson error already says how its true values arise, which is the regression's job; use Known"
+    elif model.family not in ("gaussian", "gamma"):
+        reason = f"a {model.family} response is discrete, and the errors are continuous"
+    elif model.family == "gaussian" and model.link == "log":
+        reason = f"the gaussian family needs the identity link; for a positive one use log({name}) or the gamma family"
+    elif model.family == "gamma" and response != name:
+        reason = "the gamma family's link already takes the log, so write the bare name"
+    else:
+        return
+    raise ModelError(f"The measured response {response} is not supported: {reason}.")
+
+
+def check_latent(model: Description) -> None:
+    order = model.measured_names
+    for name, latent in model.latent.items():
+        if name not in order:
+            raise ModelError(f"latent names {name!r}, which is not measured.{did_you_mean(name, order)}")
+        if name in model.measured_responses:
+            raise ModelError(f"latent names the response {name!r}, whose law is set by residual.")
+        if is_assigned(model.measured[name]) and latent != Latent(transform="log"):
+            raise ModelError(f"latent names {name!r}, whose Berkson error already says how its true values are spread.")
+        if not isinstance(latent, Latent):
+            if model.is_logged(name):
+                raise ModelError(f"latent[{name!r}] cannot be a priors.Normal: the model takes the log of {name!r}.")
+            continue
+        for factor in measured_factors(latent.right_side.terms, model.measured):
+            other = factor.columns[0]
+            if other in order[order.index(name) :]:
+                raise ModelError(
+                    f"latent[{name!r}] cannot depend on {other!r}: "
+                    f"a measured variable can depend only on those before it in the order {', '.join(order)}."
+                )
+            if factor != (expected := model.structural_factor(other)):
+                raise ModelError(
+                    f"In latent[{name!r}], {factor} is not supported. "
+                    f"Write {expected}: that is the scale on which {other!r} is modelled."
+                )
+
+
+def check_column_roles(model: Description) -> None:
+    """A column in two roles would be counted as evidence twice."""
+    covariates = [factor for side in model.right_sides for factor in side.factors]
+    for response in model.parsed.responses:
+        if response in covariates or model.trials == response.name:
+            raise ModelError(f"The response {response} cannot also be a covariate or the trials.")
+    roles = {
+        **{column: "a covariate" for factor in covariates for column in factor.columns},
+        **{column: "the response" for factor in model.parsed.responses for column in factor.columns},
+        **({model.trials: "the trials"} if model.trials else {}),
+    }
+    roles = {column: role for column, role in roles.items() if column not in model.measured}
+    for name, measurement in model.measured.items():
+        claims = dict.fromkeys(measurement.columns, f"a reading of {name!r}")
+        if measurement.truth is not None:
+            claims[measurement.truth] = f"the truth of {name!r}"
+        for column, role in claims.items():
+            if column in roles:
+                raise ModelError(f"Column {column!r} cannot be both {role} and {roles[column]}.")
+        roles |= claims
+    if model.trials in model.measured:
+        raise ModelError(f"A measured number of trials ({model.trials}) is not supported.")
