@@ -46,7 +46,7 @@ def refusal(message, formula, data, missing="raise", **options):
 
 def assert_same(ours, theirs):
     assert (ours.design.names, ours.event, ours.dropped) == (theirs.design.names, theirs.event, theirs.dropped)
-    assert_array_equal(ours.response, theirs.response, strict=True)
+    assert_array_equal(ours.responses["b"], theirs.responses["b"], strict=True)
     assert_array_equal(ours.design.exact, theirs.design.exact, strict=True)
     assert_array_equal(ours.readings["x"].values, theirs.readings["x"].values, strict=True)
 
@@ -57,7 +57,7 @@ def test_the_numbers_are_the_tables(data):
     assert bound.index.equals(data.index)
     assert (bound.design.names, bound.design.measured) == (("Intercept", "x", "z"), ("x",))
     assert_array_equal(bound.design.exact, np.c_[np.ones(N), data.z])
-    assert_allclose(bound.response, np.log(data.y))
+    assert_allclose(bound.responses["log(y)"], np.log(data.y))
     assert_allclose(bound.offset, np.log(data.t) + data.v)
     assert_array_equal(bound.readings["x"].values, data[["w1", "w2"]])
     assert_allclose(bound.readings["x"].structure.exact, np.c_[np.ones(N), data.z, np.log(data.t), data.v])
@@ -284,7 +284,7 @@ def test_responses_out_of_range(data, family, cell, column, message):
 )
 def test_binary_responses(data, values, event):
     bound = bind(Description("y ~ z", family="bernoulli"), data.assign(y=values))
-    assert (bound.event, bound.response.tolist()) == (event, [1, 0] * 12)
+    assert (bound.event, bound.responses["y"].tolist()) == (event, [1, 0] * 12)
 
 
 def test_ambiguous_binary_responses(data):

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pandas as pd
 
 from mismeasure.arrays import Floats, Integers
-from mismeasure.bind.matrices import Coder, MatrixBuilder
+from mismeasure.bind.matrices import Coder
 from mismeasure.describe.formula import Term
 
 
@@ -20,12 +20,6 @@ class Design:
     measured: tuple[str, ...]  # the names that are terms in a measured variable, such as x or log(x)
     exact: Floats  # (row, column): the other names' columns, in their order
     terms: Sequence[Term]
-
-    def rebuilt(self, builder: MatrixBuilder) -> Design:
-        """For other values of the covariates."""
-        matrix = builder.build(self.terms)
-        exact = [matrix.names.index(name) for name in self.names if name not in self.measured]
-        return replace(self, exact=matrix.values[:, exact])
 
 
 @dataclass(frozen=True)

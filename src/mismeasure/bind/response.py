@@ -1,4 +1,4 @@
-"""The response and its trials, checked against the family."""
+"""The responses and their trials, checked against the family."""
 
 from __future__ import annotations
 
@@ -6,9 +6,13 @@ import numpy as np
 import pandas as pd
 
 from mismeasure.arrays import Floats
+from mismeasure.bind.collinearity import dependent_columns
+from mismeasure.bind.dataset import Readings
 from mismeasure.bind.evaluation import evaluate_numbers
+from mismeasure.bind.rows import Rows, exact_responses
 from mismeasure.bind.table import Table
 from mismeasure.describe.description import Description
+from mismeasure.describe.factors import Factor
 from mismeasure.describe.families import FAMILIES, is_count
 from mismeasure.errors import DataError, first_few
 
@@ -26,10 +30,23 @@ _OPPOSITES = (
 )
 
 
-def bind_response(description: Description, table: Table) -> tuple[Floats, str | None]:
-    """The response, and the level coded 1 where a binary one was not numeric."""
-    factor, family = description.parsed.response, FAMILIES[description.family]
-    event = None
+def bind_responses(description: Description, rows: Rows) -> tuple[dict[str, Floats], str | None]:
+    """The exact responses, NaN where they do not count, and the level coded 1 where a binary one was not numeric."""
+    responses, event = {}, None
+    for factor in exact_responses(description):
+        responses[factor.name] = np.full(len(rows.counted), np.nan)
+        responses[factor.name][rows.counted], event = _response(description, factor, rows.response_table)
+    if len(responses) > 1:
+        _require_distinct({name: values[rows.counted] for name, values in responses.items()})
+    return responses, event
+
+
+def check_measured_response(name: str, readings: Readings) -> None:
+    _require_variation(name, readings.naive[~np.isnan(readings.naive)])
+
+
+def _response(description: Description, factor: Factor, table: Table) -> tuple[Floats, str | None]:
+    family = FAMILIES[description.family]
     if description.family == "bernoulli" and factor.is_column and table.columns[factor.name].dtype.kind in "bO":
         levels = pd.Categorical(table.columns[factor.name]).remove_unused_categories()
         event = _event(factor.name, levels, isinstance(table.columns[factor.name], pd.Categorical))
@@ -38,18 +55,32 @@ def bind_response(description: Description, table: Table) -> tuple[Floats, str |
     outside = ~family.in_range(response)
     found = first_few(pd.unique(response[outside]).tolist(), 3)
     table.refuse(outside, factor.name, f"a {description.family} response must be {family.range}, not {found}.")
-    if family.continuous and len(response) > 1 and np.ptp(response) == 0:
-        raise DataError(f"the response is {response[0]:g} in every row, so there is nothing to explain.", factor.name)
-    return response, event
+    if family.continuous:
+        _require_variation(factor.name, response)
+    return response, None
 
 
-def bind_trials(description: Description, table: Table, response: Floats) -> Floats | None:
+def _require_variation(name: str, response: Floats) -> None:
+    if len(response) > 1 and np.ptp(response) == 0:
+        raise DataError(f"the response is {response[0]:g} in every row, so there is nothing to explain.", name)
+
+
+def _require_distinct(responses: dict[str, Floats]) -> None:
+    """Responses that determine each other have a singular covariance."""
+    names, columns = list(responses), list(responses.values())
+    for column, partners in dependent_columns(np.column_stack([np.ones_like(columns[0]), *columns])):
+        others = first_few([names[i - 1] for i in partners if i])
+        raise DataError(f"this response is collinear with {others}, so it adds nothing.", names[column - 1])
+
+
+def bind_trials(description: Description, table: Table, responses: dict[str, Floats]) -> Floats | None:
     name = description.trials
     if name is None:
         return None
     trials = table.numbers(name)
     table.refuse(~is_count(trials - 1), name, "the number of trials must be a whole number, 1 or more.")
-    table.refuse(response > trials, description.response_name, f"there are more successes than trials ({name!r}).")
+    for response, successes in responses.items():
+        table.refuse(successes > trials, response, f"there are more successes than trials ({name!r}).")
     return trials
 
 

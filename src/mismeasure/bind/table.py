@@ -18,6 +18,9 @@ from mismeasure.errors import DataError, first_few
 
 Mask = NDArray[np.bool_]
 
+MISSING = "values are missing. Fill them in, or pass missing='drop' to leave out incomplete rows."
+
+_NONE_LEFT = "No rows are left once the incomplete ones are dropped."
 _WRITTEN_NUMBER = re.compile(r"\s*[<>]?\s*[-+−]?[$€£]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\s*%?\s*")
 _TIMES = ("date", "datetime", "datetime64", "time", "timedelta", "timedelta64", "period")
 _NUMBERS = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
@@ -28,8 +31,19 @@ class Table:
     """Each column is numeric, boolean, categorical, or of dtype object and holding text."""
 
     columns: dict[str, Column]
+    labels: dict[str, Column]  # columns that name units, which may be of any type
     index: pd.Index
     dropped: int
+
+    def without(self, incomplete: Mask) -> Table:
+        if incomplete.all():
+            raise DataError(_NONE_LEFT)
+        return Table(
+            {name: column[~incomplete] for name, column in self.columns.items()},
+            {name: column[~incomplete] for name, column in self.labels.items()},
+            self.index[~incomplete],
+            self.dropped + int(incomplete.sum()),
+        )
 
     def refuse(self, bad: Mask, column: str, problem: str) -> None:
         """Raise if any row is bad."""
@@ -65,26 +79,27 @@ class Table:
             self.refuse(bad, name, problem.format(first_few(pd.unique(cells[bad]).tolist(), 3)) + advice)
 
 
-def load_table(data: Any, required: list[str], optional: list[str], drop_incomplete: bool) -> Table:
-    """Keep the rows that have every required column. Rows with nothing at all do not count as incomplete."""
-    columns, index = read_columns(data, list(dict.fromkeys(required + optional)))
-    empty = {name: _empty_cells(column) for name, column in columns.items()}
+def load_table(data: Any, required: list[str], optional: list[str], labels: list[str], drop_incomplete: bool) -> Table:
+    """Keep the rows that have every required column and label. Rows with nothing at all do not count as incomplete."""
+    columns, index = read_columns(data, list(dict.fromkeys(required + optional + labels)))
+    empty = {name: empty_cells(column) for name, column in columns.items()}
     occupied = ~np.logical_and.reduce(list(empty.values()))
     if not occupied.any():
         raise DataError("The table has no rows with data.")
     keep = occupied
-    for name in required:
+    for name in required + labels:
         if empty[name].all():
             raise DataError("every value is missing.", name)
         if not drop_incomplete:
-            advice = "values are missing. Fill them in, or pass missing='drop' to leave out incomplete rows."
-            _refuse(index, occupied & empty[name], name, advice)
+            _refuse(index, occupied & empty[name], name, MISSING)
         keep = keep & ~empty[name]
     if not keep.any():
-        raise DataError("No rows are left once the incomplete ones are dropped.")
+        raise DataError(_NONE_LEFT)
     rows: Any = slice(None) if keep.all() else keep
-    settled = {name: _settle_type(name, column[rows], empty[name][rows]) for name, column in columns.items()}
-    table = Table(settled, index[rows], dropped=int(occupied.sum() - keep.sum()))
+    settled = {name: _settle_type(name, columns[name][rows], empty[name][rows]) for name in required + optional}
+    table = Table(
+        settled, {name: columns[name][rows] for name in labels}, index[rows], dropped=int(occupied.sum() - keep.sum())
+    )
     for name, column in settled.items():
         if column.dtype.kind == "f":
             table.refuse(np.isinf(column), name, "values are infinite.")
@@ -100,9 +115,9 @@ def _are_written_numbers(cells: Any) -> Mask:
     return np.array([_WRITTEN_NUMBER.fullmatch(str(cell)) is not None for cell in cells], dtype=bool)
 
 
-def _empty_cells(column: Column) -> Mask:
+def empty_cells(column: Column) -> Mask:
     if isinstance(column, pd.Categorical):
-        return np.append(_empty_cells(np.asarray(column.categories)), True)[column.codes]  # a missing code is -1
+        return np.append(empty_cells(np.asarray(column.categories)), True)[column.codes]  # a missing code is -1
     empty = pd.isna(column)
     if column.dtype == object:
         empty |= np.array([isinstance(cell, str) and not cell.strip() for cell in column], dtype=bool)
