@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
 from typing import Any
 
 from mismeasure.describe.error_links import ErrorGroup, GivenLink, Pair, error_groups, given_links
@@ -98,7 +99,7 @@ class Description(Value):
         responses = measured_factors([(response,) for response in self.parsed.responses], self.measured)
         return {response.columns[0]: response.name for response in responses}
 
-    @property
+    @cached_property
     def measured_covariates(self) -> tuple[str, ...]:
         """In structural order. A true value can depend only on those that vary no faster, so units come early."""
         names = dict.fromkeys(each.columns[0] for each in measured_factors(self.parsed.right_side.terms, self.measured))
@@ -109,10 +110,10 @@ class Description(Value):
         """The measured variables in structural order: each may depend on those before it."""
         return (*self.measured_covariates, *self.measured_responses)
 
-    @property
+    @cached_property
     def measured_factors(self) -> tuple[Factor, ...]:
         """Every term and response in a measured variable, those of the structural equations included."""
-        factors = self._formula_factors()
+        factors = list(self._formula_factors)
         order = self.measured_covariates
         for position, name in enumerate(order):
             if latent := self.population(name):
@@ -136,7 +137,7 @@ class Description(Value):
 
     def is_logged(self, name: str) -> bool:
         """Whether the model of a measured variable's true values is on the log scale, so that they are positive."""
-        if any(factor.log_base and factor.columns == (name,) for factor in self._formula_factors()):
+        if any(factor.log_base and factor.columns == (name,) for factor in self._formula_factors):
             return True
         if name in self.measured_responses:
             return self.family == "gamma"
@@ -153,6 +154,7 @@ class Description(Value):
         is_exempt = name in self.measured_responses or is_assigned(self.measured[name])
         return latent if isinstance(latent, Latent) and not is_exempt else None
 
+    @cached_property
     def _formula_factors(self) -> list[Factor]:
         responses = [(response,) for response in self.parsed.responses]
         return measured_factors([*self.parsed.right_side.terms, *responses], self.measured)
