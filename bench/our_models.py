@@ -55,4 +55,15 @@ OUR_MODELS = {
     "logistic": _logit(
         "y ~ x + v0 + v1 + v2", 2, mm.Gaussian(), SHARED_NAMES | {"b0": "Intercept", "sd_u": "error_sd(x)"}
     ),
+    "known_errors": OurModel(
+        mm.Model(
+            "y ~ x",
+            measured={"x": mm.Known("w", "sx"), "y": mm.Known("y", "sy")},
+            # The peers give each component's mean a N(0, 10) prior; ours are centred, and the intercept has it.
+            latent={"x": mm.Latent(mm.Mixture(2, location=WIDE, scale=SPREAD))},
+            residual=mm.Gaussian(),
+            priors={("Intercept", "x", "x ~ Intercept"): WIDE, "sd(y)": SPREAD},
+        ),
+        {"b0": "Intercept", "bx": "x", "sd_y": "sd(y)"},
+    ),
 }

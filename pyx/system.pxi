@@ -46,7 +46,7 @@ cdef class System(Owner):
         self.law_list = [LAWS[plan.kind](plan, state[self.dimension:]) for plan in problem.laws]
         self.laws, self.law_count = self.objects(self.law_list), len(self.law_list)
         self.sum_count = 2
-        self.equation_list = [self.build(plan, number, true_values) for number, plan in enumerate(problem.equations)]
+        self.equation_list = [self.build(plan, number) for number, plan in enumerate(problem.equations)]
         self.equations, self.equation_count = self.objects(self.equation_list), len(self.equation_list)
         most_sums = max([self.sum_count, len(problem.laws) ** 2] + [(<Law>law).statistics for law in self.law_list])
         # The most that is taken at once: two triangles and a few arrays a variable, a mixture's atoms, a few more.
@@ -57,13 +57,13 @@ cdef class System(Owner):
         self.stream, self.no_focus = &self.rows.streams[self.rows.blocks], self.focus_on(())
         self.place(self.position)
 
-    cdef Equation build(self, plan, int number, true_values):
+    cdef Equation build(self, plan, int number):
         cdef Equation equation
         if plan.law < 0:
-            equation = FamilyEquation(plan, number, true_values, FAMILIES[plan.family](plan))
+            equation = FamilyEquation(plan, number, self.problem.variables, FAMILIES[plan.family](plan))
         else:
             kind = LogLinkEquation if plan.link == "log" else AdditiveEquation
-            equation = kind(plan, number, true_values, self.law_list[plan.law])
+            equation = kind(plan, number, self.problem.variables, self.law_list[plan.law])
         equation.first_sum = self.sum_count
         self.sum_count += equation.coefficient_count
         return equation

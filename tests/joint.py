@@ -4,7 +4,8 @@ A move that leaves the posterior invariant turns such a draw into another with t
 independent, so the mean change in any statistic has a plain standard error.
 """
 
-from dataclasses import dataclass, replace
+import itertools
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scenarios import INVERSE_LINKS
@@ -12,6 +13,7 @@ from scipy import stats
 
 from mismeasure.bind.binding import bind
 from mismeasure.describe.defaults import resolve
+from mismeasure.plan.parameters import States
 from mismeasure.plan.planning import make_plan
 from mismeasure.run.engine import engine
 
@@ -37,7 +39,7 @@ def draw_states(plan, rng, count):
     problem, states = plan.problem, rng.normal(size=(count, plan.state_size))
     for j, prior in enumerate(problem.scale_priors):
         states[:, j] = draw_log_scale(prior, rng, count)
-    own = problem.own_parameters(states)
+    own = states[:, problem.dimension :]
     for law in problem.laws:
         if law.kind == "student_t":
             own[:, law.df] = 2 + np.exp(draw_log_scale(law.excess_prior, rng, (count, 1)))
@@ -63,12 +65,12 @@ def mixture_parts(law, own, size):
 def draw_noise(law, own, size, rng, shape):
     if law.kind == "student_t":
         df = own[:, law.df]
-        return size * np.sqrt(1 - 2 / df) * rng.standard_t(df, shape)
+        return np.sqrt((law.floor + size**2) * (1 - 2 / df)) * rng.standard_t(df, shape)
     if law.kind == "mixture":
         weights, means, sds = mixture_parts(law, own, size)
         labels = (rng.random((*shape, 1)) > weights.cumsum(1)[:, None, :-1]).sum(2)
         return rng.normal(np.take_along_axis(means, labels, 1), np.take_along_axis(sds, labels, 1))
-    return size * rng.normal(size=shape)
+    return np.sqrt(law.floor + size**2) * rng.normal(size=shape)
 
 
 def noise_log_density(law, own, size, residuals):
@@ -104,68 +106,121 @@ class Draws:
     states: np.ndarray
     true_values: np.ndarray
     outcomes: list
+    sides: dict = field(default_factory=dict)  # by variable: which side of its limits it fell
+
+    def __post_init__(self):
+        self.view = States(self.plan.problem, self.states)
 
     def predictor(self, equation):
-        constant, coefficients, slopes = equation.split(self.plan.problem.values(self.states))
-        eta = constant[:, None] + coefficients @ equation.columns + (0 if equation.offset is None else equation.offset)
-        for slope, variable in zip(slopes.T, equation.variables, strict=True):
-            eta = eta + slope[:, None] * self.true_values[:, variable]
-        return eta
+        values = self.view.values
+        eta = values[:, [equation.constant]] + values[:, list(equation.column_slots)] @ equation.columns
+        for term in equation.terms:
+            x = self.true_values[:, term.variable]
+            if term.curve:
+                inside = term.curve.origin + term.curve.rate * x
+                x = np.exp(inside) if term.curve.kind == "exp" else np.log(np.maximum(inside, 1e-300))
+            eta = eta + values[:, [term.slot]] * x * (1 if term.column is None else term.column)
+        return eta + (0 if equation.offset is None else equation.offset)
 
     def size(self, equation):
-        return np.exp(self.plan.problem.values(self.states)[:, [equation.scale]])
+        return np.exp(self.view.values[:, [equation.scale]])
 
     def law(self, equation):
-        problem = self.plan.problem
-        return problem.laws[equation.law], problem.own_parameters(self.states), self.size(equation)
+        return self.plan.problem.laws[equation.law], self.view.own, self.size(equation)
 
     def log_likelihoods(self):
         """Of each equation, by replicate and row."""
         for equation, outcome in zip(self.plan.problem.equations, self.outcomes, strict=True):
             eta = self.predictor(equation)
-            if equation.law < 0:
+            if equation.family == "two_piece":
+                terms = -0.5 * ((eta - outcome) / np.where(eta < outcome, *equation.bars)) ** 2
+            elif equation.law < 0:
                 law = response_law(equation, eta, self.size(equation) ** 2)
-                yield law.logpdf(outcome) if equation.family == "gamma" else law.logpmf(outcome)
+                terms = law.logpdf(outcome) if equation.family == "gamma" else law.logpmf(outcome)
             else:
                 residuals = (outcome - (np.exp(eta) if equation.link == "log" else eta)) * np.sqrt(equation.weight)
-                yield noise_log_density(*self.law(equation), residuals) * (equation.weight > 0)
+                terms = noise_log_density(*self.law(equation), residuals)
+            yield terms * (equation.weight > 0)
 
     def statistics(self):
         """Bounded, so that their means are nearly normal."""
-        problem, columns = self.plan.problem, {}
+        self.view, columns = States(self.plan.problem, self.states), {}
         for j, entry in enumerate(self.states.T):
             columns |= {f"state {j}": entry, f"state {j} squared": entry**2}
         for parameter in self.plan.parameters:
-            columns[parameter.name] = parameter.read(problem, self.states)
+            columns[parameter.name] = parameter.read(self.view)
         for j, values in enumerate(self.true_values.transpose(1, 0, 2)):
             columns |= {f"true {j}": values.mean(1), f"true {j} squared": (values**2).mean(1)}
+        for j, sides in self.sides.items():
+            room = sides * (self.plan.problem.variables[j].limits - self.true_values[:, j])
+            assert (room >= 0).all()
+            columns[f"room {j}"] = np.tanh(2 * room).mean(1)
         for j, terms in enumerate(self.log_likelihoods()):
             columns[f"likelihood {j}"] = np.tanh(terms / 4).mean(1)
         return {name: np.tanh(column / 3) for name, column in columns.items()}
 
 
+def definitions(problem):
+    """Yield (equation, row, variable, slope), in an order in which each true value can be solved for from its noise.
+
+    Any choice will do whose slopes are fixed: the other equations' outcomes are then drawn as data.
+    """
+    free = problem.basis.any(0) | np.isin(np.arange(len(problem.origin)), [step[1] for step in problem.program])
+    known = np.zeros((len(problem.variables), problem.rows), bool)
+    equations = [(j, each) for j, each in enumerate(problem.equations) if each.law >= 0 and each.link == "identity"]
+    equations.sort(key=lambda pair: pair[1].outcome.any())
+    while not known.all():
+        for (number, equation), row in itertools.product(equations, range(problem.rows)):
+            if not equation.terms or not 0 < equation.weight[row] < 1e10:
+                continue
+            terms = [t for t in equation.terms if not known[t.variable, row] and (t.column is None or t.column[row])]
+            if len(terms) == 1 and not terms[0].curve and not free[terms[0].slot]:
+                term = terms[0]
+                known[term.variable, unit_of(problem.variables[term.variable], row)] = True
+                yield number, row, term.variable, problem.origin[term.slot] * (1 if term.column is None else term.column[row])
+                break
+        else:
+            raise AssertionError("some true value has no equation to be drawn from")
+
+
+def unit_of(variable, row):
+    first = np.arange(len(variable.start)) - (0 if variable.behind is None else variable.behind)
+    return first == first[row]
+
+
+def draw_additive_noise(draws, equation, rng):
+    shape = len(draws.states), len(equation.outcome)
+    noise = draw_noise(*draws.law(equation), rng, shape) / np.sqrt(np.maximum(equation.weight, 1e-300))
+    problem = draws.plan.problem
+    if shape[1] < problem.rows:  # its last row stands for all the differences that are left
+        seen = sum((each.weight > 0).sum() for each in problem.equations if each.law == equation.law)
+        left = problem.laws[equation.law].count - seen + 1
+        noise[:, -1] = draws.size(equation)[:, 0] * np.sqrt(rng.chisquare(left, shape[0]))
+    return noise
+
+
 def simulate(plan, rng, count):
     problem = plan.problem
-    draws = Draws(plan, draw_states(plan, rng, count), np.zeros((count, len(plan.measured), problem.rows)), [])
-    structural = [each.structure for each in plan.measured.values()]
-    for variable, number in enumerate(structural):
+    draws = Draws(plan, draw_states(plan, rng, count), np.zeros((count, len(problem.variables), problem.rows)), [])
+    noises = [draw_additive_noise(draws, each, rng) if each.law >= 0 else None for each in problem.equations]
+    for number, row, variable, slope in definitions(problem):
         equation = problem.equations[number]
-        noise = draw_noise(*draws.law(equation), rng, (count, problem.rows))
-        draws.true_values[:, variable] = draws.predictor(equation) + noise
-    for number, equation in enumerate(problem.equations):
+        solved = (equation.outcome - draws.predictor(equation) - noises[number])[:, [row]] / slope
+        draws.true_values[:, variable, unit_of(problem.variables[variable], row)] = solved
+    for equation, noise in zip(problem.equations, noises, strict=True):
         eta = draws.predictor(equation)
-        if number in structural:
-            outcome = np.zeros_like(eta)
-        elif equation.law < 0:
+        if equation.family == "two_piece":
+            below, above = equation.bars
+            sd = np.where(rng.random(eta.shape) < below / (below + above), -below, above)
+            outcome = eta - sd * np.abs(rng.normal(size=eta.shape))
+        elif noise is None:
             outcome = response_law(equation, eta, draws.size(equation) ** 2).rvs(eta.shape, random_state=rng)
         else:
-            noise = draw_noise(*draws.law(equation), rng, eta.shape) / np.sqrt(np.maximum(equation.weight, 1e-300))
-            if len(equation.outcome) < problem.rows:  # its last row stands for all the differences that are left
-                seen = sum((each.weight > 0).sum() for each in problem.equations if each.law == equation.law)
-                left = problem.laws[equation.law].count - seen + 1
-                noise[:, -1] = draws.size(equation)[:, 0] * np.sqrt(rng.chisquare(left, count))
             outcome = np.where(equation.weight > 0, (np.exp(eta) if equation.link == "log" else eta) + noise, 0)
         draws.outcomes.append(np.ascontiguousarray(outcome, dtype=float))
+    for j, variable in enumerate(problem.variables):
+        if variable.limits is not None:
+            draws.sides[j] = np.sign(variable.limits - draws.true_values[:, j])
     return draws
 
 
@@ -173,8 +228,11 @@ def chain_at(draws, replicate, moves, problem=None):
     """A chain that updates that replicate in place."""
     problem = problem or draws.plan.problem
     equations = [replace(e, outcome=y[replicate]) for e, y in zip(problem.equations, draws.outcomes, strict=True)]
+    variables = list(problem.variables)
+    for j, sides in draws.sides.items():
+        variables[j] = replace(variables[j], sides=sides[replicate])
     return engine.Chain(
-        replace(problem, equations=tuple(equations)),
+        replace(problem, equations=tuple(equations), variables=tuple(variables)),
         moves,
         draws.states[replicate],
         draws.true_values[replicate],

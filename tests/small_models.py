@@ -7,6 +7,7 @@ from joint import plan_of
 
 import mismeasure as mm
 from mismeasure import priors
+from mismeasure.plan.parameters import Coefficient
 
 ROWS = 11
 NORMAL, T, DP = mm.Gaussian(), mm.StudentT(), mm.DP(truncation=4)
@@ -30,20 +31,35 @@ def small_table():
         "event": np.arange(ROWS) % 2,
         "count": rng.poisson(1.5, ROWS),
         "trials": np.full(ROWS, 7),
+        "bar": rng.uniform(0.3, 0.8, ROWS),
+        "gappy bar": np.resize([0.5, 0, 0.3, 0.7], ROWS),
+        "rho": rng.uniform(-0.8, 0.8, ROWS),
+        "upper": np.resize([1, 1, 0, 0, 0], ROWS),
+        "lower": np.resize([0, 0, 0, 1, 0], ROWS),
+        "unit": [0, 1, 0, 2, 2, 2, 3, 4, 1, 5, 5],
+        "truth": np.where(np.arange(ROWS) < 6, x, np.nan),
+        "full": x + 0.5 * rng.normal(size=ROWS),
+        "positive": np.exp(0.4 * x + 0.2 * rng.normal(size=ROWS)),
     }
 
 
 def build(formula, error=NORMAL, true=NORMAL, columns=("w0", "w1", "w2"), shift=True, extra=None, sd=0.5, **options):
-    """Its priors are narrow enough for simulated data to stay in range, and for each prior to matter."""
     measured = {"x": mm.Replicates(*columns, error=error, shift=shift)} if "x" in formula.split("~")[1].split() else {}
     latent = dict.fromkeys(measured, mm.Latent(true))
     if " v" in formula:
         measured["v"], latent["v"] = mm.Replicates("u0", "u1", error=error), mm.Latent(true)
-    names = [each.name for each in plan_of(mm.Model(formula, measured=measured, **options), small_table()).parameters]
-    given = {name: priors.Normal(0.2, sd) for name in names if "(" not in name}
-    return mm.Model(formula, measured=measured, latent=latent, priors=given | (extra or {}), **options)
+    return tamed(formula, extra, sd, measured=measured, latent=latent, **options)
 
 
+def tamed(formula, extra=None, sd=0.5, **options):
+    """Its priors are narrow enough for simulated data to stay in range, and for each prior to matter."""
+    parameters = plan_of(mm.Model(formula, priors=extra or {}, **options), small_table()).parameters
+    names = [each.name for each in parameters if isinstance(each, Coefficient) and "shift" not in each.name]
+    return mm.Model(formula, priors=dict.fromkeys(names, priors.Normal(0.2, sd)) | (extra or {}), **options)
+
+
+LIMITS = {"upper_limit": "upper", "lower_limit": "lower"}
+WISHART = {"cov": priors.InverseWishart(5, [[2, -0.5], [-0.5, 1]])}
 COUNTS = {"extra": {"sd(x)": TAME}}
 MODELS = {
     "linear": lambda: build("y ~ x + z", residual=NORMAL, shift="first", extra={"sd(y)": priors.Normal(0.3, 0.5)}),
@@ -74,6 +90,63 @@ MODELS = {
         "count ~ z", family="negative_binomial", extra={"dispersion(count)": priors.HalfT(5, 0.5)}
     ),
     "gamma": lambda: build("y ~ x", family="gamma", extra={"sd(x)": TAME, "dispersion(y)": TAME}),
+    "correlated bars": lambda: tamed(
+        "y ~ x + v",
+        measured={"x": mm.Known("full", "gappy bar"), "v": mm.Berkson("u0", TAME), "y": mm.Known("y", "bar")},
+        error_corr={("x", "y"): "rho", ("v", "y"): 0.4},
+    ),
+    "limits": lambda: tamed(
+        "y ~ x",
+        measured={"x": mm.Known("full", "gappy bar", **LIMITS), "y": mm.Known("y", "gappy bar", **LIMITS)},
+        error_corr={("x", "y"): "rho"},
+        latent={"x": mm.Latent(NORMAL)},
+        residual=DP,
+    ),
+    "unequal bars": lambda: tamed("event ~ x", measured={"x": mm.Known("full", ("bar", 0.2))}, family="bernoulli"),
+    "units": lambda: tamed(
+        "count ~ x + v",
+        {"sd(x)": TAME, "sd(v)": TAME},
+        0.3,
+        measured={"x": mm.Replicates("full", by="unit", error=DP), "v": mm.Known("u0", 0.5)},
+        latent={"x": mm.Latent(NORMAL), "v": mm.Latent(NORMAL)},
+        family="poisson",
+    ),
+    "units with limits": lambda: tamed("y ~ x", measured={"x": mm.Known("full", "bar", by="unit", **LIMITS)}, residual=NORMAL),
+    "power law": lambda: tamed(
+        "log(y) ~ log(x)",
+        {"sd(log(x))": TAME, "sd(log(y))": TAME},
+        measured={"x": mm.Known("positive", "bar"), "y": mm.Known("y", 0.4)},
+        latent={"x": mm.Latent(NORMAL)},
+        residual=NORMAL,
+    ),
+    "errors that multiply": lambda: tamed(
+        "y ~ x",
+        {"sd(log(x))": TAME},
+        measured={"x": mm.Known("positive", 0.3, error_scale="log"), "y": mm.Known("y", 0.4, error_scale="log")},
+        latent={"x": mm.Latent(NORMAL)},
+        residual=NORMAL,
+    ),
+    "proxy": lambda: tamed("y ~ x", measured={"x": mm.Proxy("full", "truth", error=T)}, residual=NORMAL),
+    "Berkson and classical": lambda: tamed("y ~ x", measured={"x": mm.Berkson("full", "bar", classical_sd=TAME)}),
+    "learned correlation": lambda: tamed(
+        "y ~ x + v", measured={"x": mm.Replicates("w1", "w2"), "v": mm.Replicates("u0", "u1")}
+    ),
+    "learned correlation, DP": lambda: tamed(
+        "y ~ x + v",
+        measured={"x": mm.Replicates("w1", "w2", error=DP), "v": mm.Replicates("u0", "u1", error=T)},
+        latent={"x": mm.Latent(NORMAL), "v": mm.Latent(NORMAL)},
+        residual=NORMAL,
+    ),
+    "inverse Wishart": lambda: tamed("y + u0 ~ x + z", WISHART, measured={"x": mm.Berkson("full", "bar")}),
+    "two responses": lambda: tamed("y + u0 ~ x", measured={"x": mm.Known("full", "bar"), "y": mm.Known("y", 0.5)}),
+    "Brown 1": lambda: tamed("y ~ x + z", {"sd(y)": TAME}, measured={"x": mm.Berkson("full", "bar")}),
+    "Brown 2": lambda: tamed(
+        "y + u0 ~ x",
+        WISHART,
+        measured={"x": mm.Known("full", "bar"), "y": mm.Known("y", "bar"), "u0": mm.Known("u0", 0.5)},
+        latent={"x": priors.Normal(0, 1)},
+        error_corr={("y", "u0"): "rho"},
+    ),
 }
 
 

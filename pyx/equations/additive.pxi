@@ -4,8 +4,8 @@ cdef class AdditiveEquation(Equation):
     cdef Law law
     cdef char* hidden
 
-    def __init__(self, plan, int number, true_values, Law law):
-        Equation.__init__(self, plan, number, true_values)
+    def __init__(self, plan, int number, variables, Law law):
+        Equation.__init__(self, plan, number, variables)
         self.law, self.hidden = law, <char*>self.bytes(self.rows * law.hidden_bytes)
 
     cdef Noise noise(self, Block block) noexcept nogil:

@@ -42,7 +42,7 @@ cdef class Equation(Owner):
     cdef double** multipliers  # by term: a column, or NULL for 1
     cdef void** curves
 
-    def __init__(self, plan, int number, true_values):
+    def __init__(self, plan, int number, variables):
         self.number, self.law_number, self.rows = number, plan.law, len(plan.outcome)
         self.outcome, self.weight = self.doubles(plan.outcome), self.doubles(plan.weight)
         self.offset, self.columns = self.doubles(plan.offset), self.doubles(plan.columns)
@@ -59,7 +59,7 @@ cdef class Equation(Owner):
             if term.curve is None:
                 self.multipliers[t] = self.doubles(term.column)
             else:
-                curves.append(CURVES[term.curve.kind](term, t, true_values[term.variable]))
+                curves.append(CURVES[term.curve.kind](term, t, variables[term.variable].start))
                 self.multipliers[t] = (<Curve>curves[len(curves) - 1]).slopes
         self.curves, self.curve_count = self.objects(curves), len(curves)
         self.exact = plan.is_exact

@@ -8,8 +8,8 @@ cdef class FamilyEquation(Equation):
     cdef double* extra_variance
     cdef bint dispersed
 
-    def __init__(self, plan, int number, true_values, Family family):
-        Equation.__init__(self, plan, number, true_values)
+    def __init__(self, plan, int number, variables, Family family):
+        Equation.__init__(self, plan, number, variables)
         self.family, self.dispersed = family, plan.is_dispersed
         self.working_response = self.zeros(self.rows)
         self.base_variance, self.extra_variance = self.zeros(self.rows), self.zeros(self.rows)

@@ -19,12 +19,12 @@ def test_gradient(model):
         chain = chain_at(draws, replicate, assign_moves(plan))
         engine.advance([chain], 0, np.empty((1, 1, plan.state_size)), 1)
         position = draws.states[replicate, :size] + 0.05
-        for variable in range(len(plan.measured)) or [-1]:
-            values = [
-                [chain.log_density(variable, position + s * step)[0] for s in (1, -1)] for step in 1e-5 * np.eye(size)
-            ]
-            differences = np.array(values) @ [1, -1] / 2e-5
-            np.testing.assert_allclose(chain.log_density(variable, position)[1], differences, rtol=1e-5, atol=1e-4)
+        for focus in {move.focus for move in assign_moves(plan) if move.kind == "hamiltonian"}:
+            # A fourth-order difference, with steps long enough to rise above the rounding in exact rows.
+            points = position + 1e-3 * np.multiply.outer([-2, -1, 1, 2], np.eye(size))
+            values = [[chain.log_density(focus, point)[0] for point in each] for each in points]
+            differences = np.array([1, -8, 8, -1]) @ values / 12e-3
+            np.testing.assert_allclose(chain.log_density(focus, position)[1], differences, rtol=1e-5, atol=1e-4)
 
 
 def log_likelihood_change(model, table, start, end):
@@ -34,7 +34,7 @@ def log_likelihood_change(model, table, start, end):
         plan, start(plan)[None], np.zeros((1, 0, plan.problem.rows)), [plan.problem.equations[0].outcome[None]]
     )
     chain, positions = chain_at(draws, 0, []), [start(plan), end(plan)]
-    densities = [chain.log_density(-1, position)[0] + position @ position / 2 for position in positions]
+    densities = [chain.log_density((), position)[0] + position @ position / 2 for position in positions]
     return densities[1] - densities[0], [
         Draws(plan, each[None], draws.true_values, draws.outcomes) for each in positions
     ]

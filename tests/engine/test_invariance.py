@@ -2,10 +2,14 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from joint import drift
-from small_models import MODELS, small_plan
+from small_models import MODELS, small_plan, small_table
 
+from mismeasure.bind.binding import bind
+from mismeasure.describe.defaults import resolve
+from mismeasure.plan.brown import brown_moves
 from mismeasure.plan.moves import assign_moves
 
 REPLICATES = 3_000
@@ -28,13 +32,30 @@ ALONE = [
     ("sticks", "DP errors, intercept"),
     ("sticks", "DP errors, no intercept"),
     ("sticks", "DP residual, no intercept"),
+    ("jump", "units"),
+    ("jump", "limits"),
+    ("jump", "power law"),
+    ("true_values", "limits"),
+    ("true_values", "units"),
+    ("true_values", "power law"),
+    ("hamiltonian", "limits"),
+    ("hamiltonian", "units"),
     ("hamiltonian", "linear"),
     ("hamiltonian", "overdispersed Poisson"),
 ]
 
 
+def _as_if_tuned(plan, move):
+    """Any tuning is valid. Zero lifts would test nothing, and nor would steps too long for the simulated data."""
+    if move.lifts is not None:
+        lifts = 0.3 * np.random.default_rng(0).normal(size=move.lifts.shape)
+        lifts[:, : len(plan.problem.scale_priors)] = 0
+        move = replace(move, lifts=lifts)
+    return replace(move, every=1, axes=None if move.axes is None else move.axes / 2)
+
+
 def assert_invariant(plan, moves, replicates, sweeps, problem=None):
-    errors, moved = drift(plan, [replace(move, every=1) for move in moves], replicates, sweeps, problem)
+    errors, moved = drift(plan, [_as_if_tuned(plan, move) for move in moves], replicates, sweeps, problem)
     assert moved > 0.5
     assert not {name: round(error, 1) for name, error in errors.items() if not abs(error) < LIMIT}
 
@@ -51,6 +72,12 @@ def test_move_alone(kind, model, effort):
     plan = small_plan(model)
     moves = [move for move in assign_moves(plan) if move.kind in (kind, "hidden", "anchors")]
     assert_invariant(plan, moves, REPLICATES * effort, sweeps=20)
+
+
+@pytest.mark.parametrize("model", ["Brown 1", "Brown 2"])
+def test_browns_sampler(model, effort):
+    description, plan = resolve(MODELS[model]()), small_plan(model)
+    assert_invariant(plan, brown_moves(description, bind(description, small_table()), plan), REPLICATES * effort, 4)
 
 
 def test_every_kind_of_move_is_tested_alone():

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from mismeasure.arrays import Floats, Integers
@@ -28,6 +31,16 @@ class Units:
 
     labels: pd.Index  # in order of first appearance
     codes: Integers  # by row, into the labels
+
+    @cached_property
+    def firsts(self) -> Integers:
+        """By unit, the position of its first row."""
+        return np.unique(self.codes, return_index=True)[1]
+
+    @property
+    def leads(self) -> Integers:
+        """By row, whether it is its unit's first."""
+        return self.firsts[self.codes] == np.arange(len(self.codes))
 
 
 @dataclass(frozen=True)
@@ -60,3 +73,17 @@ class Dataset:
     dropped: int  # incomplete rows removed by missing="drop"
     notes: tuple[str, ...]  # sentences for print(fit) on how the table was read
     coder: Coder
+
+    def take(self, rows: Integers) -> Dataset:
+        """These rows, in this order. The coder keeps the whole table."""
+        return replace(_take(self, rows), index=self.index[rows])
+
+
+def _take(part: Any, rows: Integers) -> Any:
+    if isinstance(part, np.ndarray):
+        return part[rows]
+    if isinstance(part, dict):
+        return {key: _take(each, rows) for key, each in part.items()}
+    if isinstance(part, Dataset | Design | Readings | Units):
+        return replace(part, **{each.name: _take(getattr(part, each.name), rows) for each in fields(part)})
+    return part

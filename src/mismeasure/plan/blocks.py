@@ -13,7 +13,7 @@ from mismeasure.plan.problem import BLOCK
 def arrange(data: Dataset) -> tuple[Integers | None, Integers]:
     """The table's rows in the engine's order, or None if that is the table's own; and where its blocks start and end."""
     rows = len(data.index)
-    leaders = [first_rows(each.units.codes) for each in data.readings.values() if each.units is not None]
+    leaders = [each.units.firsts[each.units.codes] for each in data.readings.values() if each.units is not None]
     if not leaders:
         return None, np.append(np.arange(0, rows, BLOCK), rows)
     ends = np.tile(np.arange(rows), len(leaders)), np.concatenate(leaders)
@@ -23,8 +23,3 @@ def arrange(data: Dataset) -> tuple[Integers | None, Integers]:
         first_past, last_within = np.searchsorted(allowed, [cuts[-1], cuts[-1] + BLOCK], "right") - [0, 1]
         cuts.append(allowed[max(first_past, last_within)])
     return np.argsort(clusters, kind="stable"), np.array(cuts)
-
-
-def first_rows(codes: Integers) -> Integers:
-    """By row, the first row of its unit."""
-    return np.unique(codes, return_index=True)[1][codes]

@@ -29,7 +29,7 @@ def brown_moves(model: Description, data: Dataset, plan: Plan) -> list[MovePlan]
     size = len(regression.equations)
     first_loading = problem.dimension - size * (size - 1) // 2
     loadings = np.zeros((size, size), np.intc)
-    for row, values in zip(loadings, regression.loadings, strict=True):
+    for row, values in zip(loadings, regression.loadings, strict=False):
         row[: len(values)] = [value.slot for value in values if isinstance(value, Value)]
     laws = [problem.laws[problem.equations[number].law] for number in regression.equations]
     if isinstance(prior := model.priors.get("cov"), InverseWishart):

@@ -21,7 +21,6 @@ from mismeasure.plan.scale_priors import scale_prior, typical_scale
 from mismeasure.plan.scaling import Scaling, grid_step, rough_sd, tame
 from mismeasure.plan.true_value import TrueValue
 
-THIN_BERKSON = 1e-4  # what a Berkson sd of 0 becomes beside a classical error, in scaled units
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +125,4 @@ def _berkson(
     zeros = np.where(true_value.leads, 0, np.nan)[None]
     difference = replace(signal, form=assigned - signal.form)
     errors.insert(0, _barred(true_value, difference, zeros, measurement.sd, readings.sd, "error_"))
-    for error in errors:
-        if error.sds is not None:
-            error.sds[error.sds == 0] = THIN_BERKSON
     return errors, assigned

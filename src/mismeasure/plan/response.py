@@ -49,7 +49,7 @@ def add_regression(layout: Layout, model: Description, data: Dataset, features: 
         seen &= np.isfinite(response)
     for name in model.measured_responses:
         if (units := data.readings[name].units) is not None:
-            seen &= np.isin(np.arange(len(seen)), np.unique(units.codes, return_index=True)[1])
+            seen &= units.leads
     add = _add_additive if model.link == "identity" else _add_linked
     regression = add(layout, model, data, features, regressors, offset, seen)
     regression.equations = range(first, len(layout.equations))

@@ -12,7 +12,6 @@ from mismeasure.bind.dataset import Readings
 from mismeasure.describe.description import Description
 from mismeasure.describe.measurement import Proxy
 from mismeasure.errors import DataError
-from mismeasure.plan.blocks import first_rows
 from mismeasure.plan.forms import Form
 from mismeasure.plan.laws import add_known_law
 from mismeasure.plan.layout import Layout
@@ -28,7 +27,7 @@ class TrueValue:
     def __init__(self, layout: Layout, model: Description, name: str, readings: Readings) -> None:
         self.name, self.logged = name, model.is_logged(name)
         rows = np.arange(len(readings.exact))
-        self.first = rows if readings.units is None else first_rows(readings.units.codes)
+        self.first = rows if readings.units is None else readings.units.firsts[readings.units.codes]
         self.leads = self.first == rows
         self.behind = None if readings.units is None else (rows - self.first).astype(np.intc)
         self.exact = self.of_unit(readings.exact)

@@ -54,7 +54,8 @@ def _rounded(value: float, sd: float) -> str:
 def _closing(estimate: Estimate, naive: Estimate | None) -> Iterator[str]:
     chains, draws = estimate.sample.states.shape[:2]
     if naive is not None:
-        left_out = len(estimate.data.index) - len(naive.data.index)
+        regression = estimate.plan.problem.equations[estimate.plan.regression.equations[0]]
+        left_out = int(regression.weight.sum()) - len(naive.data.index)
         yield (
             "The naive estimates take the readings, or their mean, as true."
             + (f" They cannot use {counted(left_out, 'row')}." if left_out else "")

@@ -35,7 +35,7 @@ def true_values(estimate: Estimate, name: str, prob: float) -> pd.DataFrame:
         table = table[np.argsort(estimate.plan.order)]
     index = estimate.data.index
     if (units := estimate.data.readings[name].units) is not None:
-        table, index = table[np.unique(units.codes, return_index=True)[1]], units.labels
+        table, index = table[units.firsts], units.labels
     return pd.DataFrame(table, index, ["mean", "sd", "lower", "upper"])
 
 
