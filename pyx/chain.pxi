@@ -2,6 +2,7 @@ MOVES = {
     "jump": Jump, "swap_atoms": SwapAtoms, "tail_weight": DrawTailWeight, "hidden": DrawHidden, "atoms": DrawAtoms,
     "anchors": MoveAnchors, "true_values": DrawTrueValues, "sticks": DrawSticks, "hamiltonian": Hamiltonian,
     "coefficients": DrawCoefficients, "covariance": DrawCovariance,
+    "summed_hamiltonian": SummedHamiltonian, "summed_labels": DrawSummedLabels,
 }
 
 
@@ -26,6 +27,8 @@ cdef class Chain(Owner):
         for j in range(self.move_count):
             if self.clock.sweep % (<Move>self.moves[j]).every == 0:
                 (<Move>self.moves[j]).step(self.clock)
+            if self.clock.sweep % (<Move>self.moves[j]).rest_every(self.clock):
+                break
         self.clock.sweep += 1
         self.sweeps += 1
 
@@ -60,14 +63,14 @@ cdef class Chain(Owner):
                     self.sweep()
                 copy(target + t * width, self.system.true_values, width)
 
-    def log_density(self, focus, position):
-        """The density that the Hamiltonian move sees at a position, and its gradient."""
+    def log_density(self, focus, int summed_law, step):
+        """The density that a Hamiltonian move sees a step away from the state, and its gradient."""
         cdef Owner arrays = Owner()
-        cdef Posterior posterior = self.parts.posterior(focus)
+        cdef Posterior posterior = self.parts.posterior(focus, summed_law)
         posterior.hold()
-        posterior.propose(arrays.doubles(position))
+        posterior.propose(arrays.doubles(step + [posterior.position[j] for j in range(len(step))]))
         posterior.reject()
-        return posterior.proposed_density, np.array([posterior.proposed_gradient[j] for j in range(len(position))])
+        return posterior.proposed_density, np.array([posterior.proposed_gradient[j] for j in range(len(step))])
 
 
 def advance(list chains, Py_ssize_t warmup, out, int threads):

@@ -10,6 +10,8 @@ cdef class Posterior(RowPass):
     cdef Focus focus
     cdef int size  # of the focus
     cdef int* variables
+    cdef int dimension, extra_sums, summed_law  # these three differ from the system's only in summed.pxi
+    cdef double* position
     cdef int linked_count, other_count
     cdef void** linked  # the equations with a term in the focus
     cdef void** others
@@ -21,7 +23,7 @@ cdef class Posterior(RowPass):
     cdef double* proposed_gradient
     cdef double* by_values
 
-    def __init__(self, System system, variables):
+    def __init__(self, System system, variables, int extra_dimensions=0):
         linked = system.equations_with(variables)
         others = [equation for equation in system.equation_list if equation not in linked]
         self.system, self.focus = system, system.focus_on(variables)
@@ -31,7 +33,8 @@ cdef class Posterior(RowPass):
         self.others, self.other_count = self.objects(others), len(others)
         room = self.size * system.rows.count
         self.standardised, self.proposed_values = self.zeros(room), self.zeros(room)
-        self.gradient, self.proposed_gradient = self.zeros(system.dimension), self.zeros(system.dimension)
+        self.dimension, self.position, self.summed_law = system.dimension + extra_dimensions, system.position, -1
+        self.gradient, self.proposed_gradient = self.zeros(self.dimension), self.zeros(self.dimension)
         self.by_values = self.zeros(system.value_count)
 
     cdef void hold(self) noexcept nogil:
@@ -42,7 +45,7 @@ cdef class Posterior(RowPass):
     cdef double hold_during(self, RowPass job) noexcept nogil:
         """The same, where `job` calls `locate` and then `hold_block` on each block. Returns the job's own sum."""
         self.holding = True
-        self.density = self.total(job, self.system.position, self.gradient)
+        self.density = self.total(job, self.position, self.gradient)
         self.system.held_by = <void*>self
         return self.system.rows.sums[1]
 
@@ -54,23 +57,26 @@ cdef class Posterior(RowPass):
 
     cdef void accept(self, const double* position) noexcept nogil:
         cdef Py_ssize_t j, rows = self.system.rows.count
-        copy(self.system.position, position, self.system.dimension)
-        copy(self.gradient, self.proposed_gradient, self.system.dimension)
-        self.density = self.proposed_density
+        self.adopt(position)
         for j in range(self.size):
             copy(self.system.true_values_of(self.variables[j], 0), self.proposed_values + j * rows, rows)
+
+    cdef void adopt(self, const double* position) noexcept nogil:
+        copy(self.system.position, position, self.system.dimension)
+        copy(self.gradient, self.proposed_gradient, self.dimension)
+        self.density = self.proposed_density
 
     cdef void reject(self) noexcept nogil:
         self.system.place(self.system.position)
 
     cdef double total(self, RowPass job, const double* position, double* gradient) noexcept nogil:
-        cdef double* sums = self.system.rows.run(job, self.system.sum_count)
+        cdef double* sums = self.system.rows.run(job, self.system.sum_count + self.extra_sums)
         cdef double density = sums[0]
         cdef ValueAndSlope term
         cdef int j, width = self.system.value_count
         fill(self.by_values, 0, self.system.value_count)
         for j in range(self.system.law_count):
-            term = (<Law>self.system.laws[j]).log_normaliser()
+            term = ValueAndSlope(0, 0) if j == self.summed_law else (<Law>self.system.laws[j]).log_normaliser()
             density += term.value
             self.by_values[(<Law>self.system.laws[j]).scale] += term.slope
         for j in range(self.system.equation_count):
@@ -108,6 +114,8 @@ cdef class Posterior(RowPass):
             (<Equation>self.linked[j]).predict(block[0], self.focus)
             (<Equation>self.linked[j]).send_message(block[0])
             add_message(<Equation>self.linked[j], block[0], self.focus.places, self.size, reference.factor)
+        if self.summed_law >= 0:  # without the mixture, nothing at all need be known of a row's last variable
+            add_constant(entry(reference.factor, self.size - 1, self.size - 1), 1e-10, block.size)
         self.transport.factorise(block[0], reference)
         return reference
 
@@ -141,8 +149,14 @@ cdef class Posterior(RowPass):
             z = self.standardised + j * self.system.rows.count + block.start
             block.sums[0] += self.transport.pull_back(block, reference, j, x, z, by_x, slopes)
         self.transport.unfactorise(block, reference, slopes)
+        self.add_gradients(block, focus, slopes)
+
+    cdef void add_gradients(self, Block block, Focus focus, Triangle slopes) noexcept nogil:
+        """Given the target's slopes in P and h, and the linked equations' scores."""
+        cdef int j
         for j in range(self.linked_count):
-            add_gradient_through_message(<Equation>self.linked[j], block, focus, self.size, slopes)
+            if (<Equation>self.linked[j]).has_free_coefficients or (<Equation>self.linked[j]).has_free_scale:
+                add_gradient_through_message(<Equation>self.linked[j], block, focus, self.size, slopes)
         for j in range(self.other_count):
             add_unlinked(<Equation>self.others[j], block, focus)
 
@@ -195,33 +209,45 @@ cdef void add_message(Equation equation, Block block, const int* places, int siz
 cdef void add_gradient_through_message(Equation equation, Block block, Focus focus, int size, Triangle by) noexcept nogil:
     """Undo `add_message`, given the target's slopes in P and h, and add the equation's own slopes, from `score`."""
     cdef Work work = block.work[equation.number]
-    cdef double* by_base = take(&block, 1)
+    cdef const double* so_far = work.score
+    cdef double* by_base
+    cdef double* across
     cdef double* by_slope = take(&block, 1)
     cdef const double* slopes
     cdef const double* by_diagonal
     cdef const double* by_pull
     cdef const double* x
-    cdef double by_scale = 0, through_pull, through_precision, by_gap
+    cdef double by_scale = 0
     cdef int i, j, k, place, other
-    copy(by_base, work.score, block.size)
     for j in range(equation.variable_count):
         place = focus.places[equation.variables[j]]
         if place < 0:
             continue
-        fill(by_slope, 0, block.size)
+        across = NULL
         for k in range(equation.variable_count):
             other = focus.places[equation.variables[k]]
             if k != j and other >= 0:
+                across = across if across else take_zeros(&block, 1)
                 slopes = work.slopes + k * block.stride
-                add_product(by_slope, 1, entry(by, max(place, other), min(place, other)), slopes, block.size)
+                add_product(across, 0.5, entry(by, max(place, other), min(place, other)), slopes, block.size)
+        across = across if across else block.zeros
         slopes, x = work.slopes + j * block.stride, focus.proposal + place * block.stride
         by_diagonal, by_pull = entry(by, place, place), entry(by, size, place)
-        for i in range(block.size):
-            through_pull, through_precision = by_pull[i] * work.gap[i], by_diagonal[i] * slopes[i] + 0.5 * by_slope[i]
-            by_gap = work.precision[i] * slopes[i] * by_pull[i]
-            by_scale += slopes[i] * (through_pull + through_precision) * work.stretch[i] - by_gap * work.location[i]
-            by_slope[i] = work.score[i] * x[i] + work.precision[i] * (through_pull + 2 * through_precision)
-            by_base[i] -= by_gap
-        equation.add_slope_gradient(block, j, by_slope)
+        if equation.has_free_scale:
+            for i in range(block.size):
+                by_scale += slopes[i] * (
+                    (by_pull[i] * work.gap[i] + by_diagonal[i] * slopes[i] + across[i]) * work.stretch[i]
+                    - work.precision[i] * by_pull[i] * work.location[i]
+                )
+        if equation.has_free_coefficients:
+            by_base = take(&block, 1)
+            for i in range(block.size):
+                by_slope[i] = work.score[i] * x[i] + work.precision[i] * (
+                    by_pull[i] * work.gap[i] + 2 * (by_diagonal[i] * slopes[i] + across[i])
+                )
+                by_base[i] = so_far[i] - work.precision[i] * slopes[i] * by_pull[i]
+            so_far = by_base
+            equation.add_slope_gradient(block, j, by_slope)
     block.sums[equation.first_sum + equation.coefficient_count - 1] += by_scale
-    equation.add_base_gradient(block, focus, by_base)
+    if equation.has_free_coefficients:
+        equation.add_base_gradient(block, focus, so_far)

@@ -8,7 +8,7 @@ cdef struct Work:
     double* base  # the linear predictor without the terms of the true values in focus
     double* gap  # the message's centre, less `base`
     double* precision  # the message's
-    double* location  # -d gap / d log scale
+    double* location  # -d gap / d log scale; zero unless something sets it
     double* stretch  # d precision / d log scale
     double* score  # d log likelihood / d predictor
     double* slopes  # an array for each of its variables
@@ -19,6 +19,7 @@ cdef struct Block:
     int size
     Py_ssize_t stride  # the room in each array
     double* scratch
+    double* zeros  # an array that nothing writes to
     Stream* stream
     double* sums
     Work* work  # one for each equation
@@ -88,12 +89,13 @@ cdef class Rows(Owner):
         self.templates = <Block*>self.bytes(threads * sizeof(Block))
         # A whole number of cache lines, but not a power of two, which would crowd the arrays into few cache sets.
         cdef Py_ssize_t stride = (np.diff(cuts).max() + 15) // 8 * 8
-        cdef Py_ssize_t arrays = scratch_arrays + sum(slope_counts) + 6 * len(slope_counts)
+        cdef Py_ssize_t arrays = scratch_arrays + sum(slope_counts) + 6 * len(slope_counts) + 1
         cdef Block* block
         for thread in range(threads):
             block = &self.templates[<int>thread]
             block.stride, block.work = stride, <Work*>self.bytes(len(slope_counts) * sizeof(Work))
             block.scratch = <double*>((<size_t>self.zeros(arrays * stride + 8) + 63) // 64 * 64)
+            block.zeros = take(block, 1)
             for j, count in enumerate(slope_counts):
                 block.work[j] = Work(
                     take(block, 1), take(block, 1), take(block, 1), take(block, 1), take(block, 1), take(block, 1),

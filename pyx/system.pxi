@@ -48,10 +48,11 @@ cdef class System(Owner):
         self.sum_count = 2
         self.equation_list = [self.build(plan, number) for number, plan in enumerate(problem.equations)]
         self.equations, self.equation_count = self.objects(self.equation_list), len(self.equation_list)
-        most_sums = max([self.sum_count, len(problem.laws) ** 2] + [(<Law>law).statistics for law in self.law_list])
-        # The most that is taken at once: two triangles and a few arrays a variable, a mixture's atoms, a few more.
+        statistics = max([0] + [(<Law>law).statistics for law in self.law_list])
+        most_sums = max(self.sum_count + statistics, len(problem.laws) ** 2)
+        # The most arrays taken at once: two triangles and a few a variable, a few an atom, one a response, and some more.
         variables = len(true_values)
-        scratch = (variables + 8) * (variables + 1) + MOST_ATOMS + len(problem.laws) + 24
+        scratch = (variables + 8) * (variables + 1) + statistics + len(problem.laws) + 24
         slope_counts = [len(plan.variables) for plan in problem.equations]
         self.rows = Rows(problem.cuts, slope_counts, scratch, most_sums, seed, threads, stop)
         self.stream, self.no_focus = &self.rows.streams[self.rows.blocks], self.focus_on(())
@@ -64,6 +65,11 @@ cdef class System(Owner):
         else:
             kind = LogLinkEquation if plan.link == "log" else AdditiveEquation
             equation = kind(plan, number, self.problem.variables, self.law_list[plan.law])
+        free = self.problem.free_slots
+        equation.has_free_scale = plan.scale in free
+        equation.has_free_coefficients = not free.isdisjoint(
+            [equation.slots[j] for j in range(equation.coefficient_count - 1)]
+        )
         equation.first_sum = self.sum_count
         self.sum_count += equation.coefficient_count
         return equation

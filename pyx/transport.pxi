@@ -221,3 +221,29 @@ cdef class Transport(Owner):
                     by_below = entry(slopes, k, j)
                     add_product(entry(slopes, k, earlier), -1, by_below, entry(factor, j, earlier), block.size)
                     add_product(entry(slopes, j, earlier), -1, by_below, entry(factor, k, earlier), block.size)
+
+    cdef void expected_slopes(self, Block block, Reference reference, Triangle slopes) noexcept nogil:
+        """Given the last variable's variance on the diagonal, set the slopes in P of E[-x' P x / 2] about the mean.
+
+        The covariances follow from x_j = (centre_j + t_j) / L_jj, from the last variable to the first.
+        """
+        cdef const double* sd
+        cdef double* target
+        cdef int i, j, k, later
+        for j in range(self.size - 2, -1, -1):
+            sd = reference.sds + j * block.stride
+            copy(entry(slopes, j, j), sd, block.size)
+            for k in range(self.size - 1, j - 1, -1):
+                target = entry(slopes, k, j)
+                for later in range(j + 1, self.size):
+                    add_product(
+                        target, -1, entry(reference.factor, later, j), entry(slopes, max(k, later), min(k, later)),
+                        block.size,
+                    )
+                for i in range(block.size):
+                    target[i] *= sd[i]
+        for k in range(self.size):
+            for j in range(k + 1):
+                target = entry(slopes, k, j)
+                for i in range(block.size):
+                    target[i] *= -0.5 if j == k else -1.0

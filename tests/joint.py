@@ -165,7 +165,6 @@ def definitions(problem):
 
     Any choice will do whose slopes are fixed: the other equations' outcomes are then drawn as data.
     """
-    free = problem.basis.any(0) | np.isin(np.arange(len(problem.origin)), [step[1] for step in problem.program])
     known = np.zeros((len(problem.variables), problem.rows), bool)
     equations = [(j, each) for j, each in enumerate(problem.equations) if each.law >= 0 and each.link == "identity"]
     equations.sort(key=lambda pair: pair[1].outcome.any())
@@ -174,7 +173,7 @@ def definitions(problem):
             if not equation.terms or not 0 < equation.weight[row] < 1e10:
                 continue
             terms = [t for t in equation.terms if not known[t.variable, row] and (t.column is None or t.column[row])]
-            if len(terms) == 1 and not terms[0].curve and not free[terms[0].slot]:
+            if len(terms) == 1 and not terms[0].curve and terms[0].slot not in problem.free_slots:
                 term = terms[0]
                 known[term.variable, unit_of(problem.variables[term.variable], row)] = True
                 yield number, row, term.variable, problem.origin[term.slot] * (1 if term.column is None else term.column[row])

@@ -79,7 +79,7 @@ cdef class LogLinkEquation(AdditiveEquation):
         cdef Work direct = block.work[self.number]
         cdef double* mean = take(&block, 1)
         cdef int i
-        direct.location, direct.precision, direct.stretch = take(&block, 1), take(&block, 1), take(&block, 1)
+        direct.location, direct.precision, direct.stretch = take_zeros(&block, 1), take(&block, 1), take(&block, 1)
         self.law.condition(self.noise(block), direct)
         for i in range(block.size):
             mean[i] = exp(eta[i])

@@ -26,7 +26,7 @@ cdef class Equation(Owner):
 
     cdef int number  # its place in the system
     cdef int law_number  # or -1
-    cdef bint exact
+    cdef bint exact, has_multipliers, has_free_coefficients, has_free_scale
     cdef Py_ssize_t rows  # fewer than the system's where it stands for sufficient statistics
     cdef int column_count, term_count, variable_count, curve_count, coefficient_count
     cdef int first_sum  # where the slopes in its coefficients are among a block's sums
@@ -62,7 +62,7 @@ cdef class Equation(Owner):
                 curves.append(CURVES[term.curve.kind](term, t, variables[term.variable].start))
                 self.multipliers[t] = (<Curve>curves[len(curves) - 1]).slopes
         self.curves, self.curve_count = self.objects(curves), len(curves)
-        self.exact = plan.is_exact
+        self.exact, self.has_multipliers = plan.is_exact, any([self.multipliers[t] != NULL for t in range(len(owners))])
 
     cdef void refresh(self, const double* values) noexcept nogil:
         """Call after any change to the parameters."""
@@ -96,7 +96,8 @@ cdef class Equation(Owner):
             slopes, plain = work.slopes + j * block.stride, 0
             for t in range(self.term_starts[j], self.term_starts[j + 1]):
                 plain += 0 if self.multipliers[t] else factors[t]
-            fill(slopes, plain, block.size)
+            if slopes[0] != plain or self.has_multipliers:  # or it is still full from the last block
+                fill(slopes, plain, block.stride)
             for t in range(self.term_starts[j], self.term_starts[j + 1]):
                 if self.multipliers[t]:
                     add_multiple(slopes, factors[t], self.multipliers[t] + block.start, block.size)
@@ -149,7 +150,7 @@ cdef class Equation(Owner):
         block.sums[self.first_sum + self.coefficient_count - 1] += total.slope
         for j in range(self.variable_count):
             place = focus.places[self.variables[j]]
-            if place >= 0:
+            if place >= 0 and by_focus:
                 add_product(by_focus + place * block.stride, 1, work.score, work.slopes + j * block.stride, block.size)
         for j in range(self.curve_count):
             coefficient = self.curve_remainder(block, focus, <Curve>self.curves[j], value, eta)

@@ -47,7 +47,7 @@ cdef class FamilyEquation(Equation):
         cdef int i
         for i in range(block.size):
             precision = weight[i] / (base[i] + dispersion * extra[i])
-            work.gap[i], work.location[i] = working[i] - work.base[i], 0
+            work.gap[i] = working[i] - work.base[i]
             work.precision[i], work.stretch[i] = precision, -2 * dispersion * extra[i] * square(precision)
 
     cdef ValueAndSlope evaluate(self, Block block, const double* eta, double* out) noexcept nogil:

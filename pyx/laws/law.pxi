@@ -31,7 +31,6 @@ cdef class Law(Owner):
         cdef int i
         cdef double precision = self.precision, stretch = -2 * self.give * self.precision
         for i in range(noise.block.size):
-            work.location[i] = 0
             work.precision[i] = precision * noise.weight[i]
             work.stretch[i] = stretch * noise.weight[i]
 

@@ -10,6 +10,12 @@ cdef inline void copy(double* out, const double* source, Py_ssize_t size) noexce
     memcpy(out, source, size * sizeof(double))
 
 
+cdef inline void add_constant(double* out, double value, int size) noexcept nogil:
+    cdef int i
+    for i in range(size):
+        out[i] += value
+
+
 cdef inline void add_multiple(double* out, double factor, const double* source, int size) noexcept nogil:
     cdef int i
     for i in range(size):

@@ -28,7 +28,7 @@ cdef class Hamiltonian(PosteriorMove):
 
     def __init__(self, plan, Parts parts):
         PosteriorMove.__init__(self, plan, parts)
-        self.size = self.system.dimension
+        self.size = self.posterior.dimension
         self.chart, self.metric = Chart(plan.log_knees, self.size), parts.metric(plan)
         self.tuner = Tuner(self.metric, 0.7, 1.5 * TURN)
         room = self.size + 2 * LANES
@@ -44,7 +44,7 @@ cdef class Hamiltonian(PosteriorMove):
         cdef double longest = self.tuner.longest_step * (0.25 if careful else 1)
         cdef int steps = <int>min(ceil(turn / longest), MOST_STEPS)
         self.posterior.hold()
-        self.chart.to_point(self.system.position, self.point)
+        self.chart.to_point(self.posterior.position, self.point)
         fill_normal(stream, self.momentum, self.size)
         cdef double start = self.feel(self.posterior.density, self.posterior.gradient)
         cdef double kinetic = 0.5 * dot(self.momentum, self.momentum, self.size)

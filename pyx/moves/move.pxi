@@ -7,15 +7,19 @@ cdef class Parts:
     def __init__(self, System system):
         self.system, self.posteriors, self.metrics = system, {}, {}
 
-    cdef Posterior posterior(self, focus):
-        if focus not in self.posteriors:
-            self.posteriors[focus] = Posterior(self.system, focus)
-        return self.posteriors[focus]
+    cdef Posterior posterior(self, focus, int summed_law):
+        key = focus, summed_law
+        if key not in self.posteriors:
+            self.posteriors[key] = (
+                Posterior(self.system, focus) if summed_law < 0 else SummedPosterior(self.system, focus, summed_law)
+            )
+        return self.posteriors[key]
 
     cdef Metric metric(self, plan):
-        if plan.focus not in self.metrics:
-            self.metrics[plan.focus] = Metric(plan.axes)
-        return self.metrics[plan.focus]
+        key = plan.focus, plan.law
+        if key not in self.metrics:
+            self.metrics[key] = Metric(plan.axes)
+        return self.metrics[key]
 
 
 cdef class Move(RowPass):
@@ -29,6 +33,10 @@ cdef class Move(RowPass):
 
     cdef void step(self, Clock clock) noexcept nogil:
         pass
+
+    cdef int rest_every(self, Clock clock) noexcept nogil:
+        """The moves after this one run in one sweep out of this many."""
+        return 1
 
 
 cdef class LawMove(Move):
@@ -62,7 +70,7 @@ cdef class PosteriorMove(Move):
 
     def __init__(self, plan, Parts parts):
         Move.__init__(self, plan, parts)
-        self.posterior = parts.posterior(plan.focus)
+        self.posterior = parts.posterior(plan.focus, plan.law)
 
 
 cdef double decide(Block block, const int* behind, const double* log_ratio, double* moves) noexcept nogil:

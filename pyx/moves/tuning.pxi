@@ -96,7 +96,7 @@ cdef class Tuner:
             self.window_start, self.window_end = 0, 6
         cdef double gain = 3 / sqrt(8 + 4 * (clock.sweep - self.window_start))
         self.longest_step = min(max(self.longest_step * exp(gain * (acceptance - ACCEPTANCE)), 1e-8), self.ceiling)
-        if clock.sweep == self.window_end <= last_update:
+        if self.window_end <= min(clock.sweep, last_update):
             self.metric.update()
             self.window_start, self.window_end = clock.sweep, max(clock.sweep + 6, clock.sweep * 3 // 2)
             if clock.sweep < last_update < self.window_end * 5 // 4:

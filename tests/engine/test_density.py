@@ -1,5 +1,7 @@
 """The engine's density against SciPy's, and its gradient against differences."""
 
+import itertools
+
 import numpy as np
 import pytest
 from joint import Draws, chain_at, plan_of, simulate
@@ -14,17 +16,15 @@ from mismeasure.run.engine import engine
 @pytest.mark.parametrize("model", MODELS)
 def test_gradient(model):
     plan = small_plan(model)
-    draws, size = simulate(plan, np.random.default_rng(1), 3), plan.problem.dimension
-    for replicate in range(3):
-        chain = chain_at(draws, replicate, assign_moves(plan))
+    draws, moves = simulate(plan, np.random.default_rng(1), 3), assign_moves(plan)
+    for replicate, move in itertools.product(range(3), [move for move in moves if "hamiltonian" in move.kind]):
+        chain, size = chain_at(draws, replicate, moves), len(move.axes)
         engine.advance([chain], 0, np.empty((1, 1, plan.state_size)), 1)
-        position = draws.states[replicate, :size] + 0.05
-        for focus in {move.focus for move in assign_moves(plan) if move.kind == "hamiltonian"}:
-            # A fourth-order difference, with steps long enough to rise above the rounding in exact rows.
-            points = position + 1e-3 * np.multiply.outer([-2, -1, 1, 2], np.eye(size))
-            values = [[chain.log_density(focus, point)[0] for point in each] for each in points]
-            differences = np.array([1, -8, 8, -1]) @ values / 12e-3
-            np.testing.assert_allclose(chain.log_density(focus, position)[1], differences, rtol=1e-5, atol=1e-4)
+        # A fourth-order difference, with steps long enough to rise above the rounding in exact rows.
+        steps = 0.05 + 1e-3 * np.multiply.outer([-2, -1, 1, 2], np.eye(size))
+        values = [[chain.log_density(move.focus, move.law, step)[0] for step in each] for each in steps]
+        gradient = chain.log_density(move.focus, move.law, np.full(size, 0.05))[1]
+        np.testing.assert_allclose(gradient, np.array([1, -8, 8, -1]) @ values / 12e-3, rtol=1e-5, atol=1e-4)
 
 
 def log_likelihood_change(model, table, start, end):
@@ -34,7 +34,7 @@ def log_likelihood_change(model, table, start, end):
         plan, start(plan)[None], np.zeros((1, 0, plan.problem.rows)), [plan.problem.equations[0].outcome[None]]
     )
     chain, positions = chain_at(draws, 0, []), [start(plan), end(plan)]
-    densities = [chain.log_density((), position)[0] + position @ position / 2 for position in positions]
+    densities = [chain.log_density((), -1, position - positions[0])[0] + position @ position / 2 for position in positions]
     return densities[1] - densities[0], [
         Draws(plan, each[None], draws.true_values, draws.outcomes) for each in positions
     ]

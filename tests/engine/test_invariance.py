@@ -80,9 +80,17 @@ def test_browns_sampler(model, effort):
     assert_invariant(plan, brown_moves(description, bind(description, small_table()), plan), REPLICATES * effort, 4)
 
 
+@pytest.mark.parametrize("model", ["summed mixture", "summed mixture, replicates"])
+def test_summed_moves(model, effort):
+    plan = small_plan(model)
+    moves = assign_moves(plan)[:3]
+    assert [move.kind for move in moves] == ["summed_hamiltonian", "summed_labels", "true_values"]
+    assert_invariant(plan, moves, REPLICATES * effort, sweeps=20)
+
+
 def test_every_kind_of_move_is_tested_alone():
     used = {move.kind for model in MODELS for move in assign_moves(small_plan(model))}
-    assert used - {kind for kind, _ in ALONE} == {"hidden", "anchors"}
+    assert used - {kind for kind, _ in ALONE} == {"hidden", "anchors", "summed_hamiltonian", "summed_labels"}
 
 
 def test_a_sampler_of_a_slightly_different_posterior_fails():

@@ -159,14 +159,15 @@ class Layout:
 
     def _parameters(self, to_groups: Affine) -> tuple[Parameter, ...]:
         reported = Affine.join([group.reported for group in self.groups]).after(to_groups)
-        rows = zip(reported.origin, reported.matrix, strict=True)
+        names = [name for group in self.groups for name in group.names]
+        rows = dict(zip(names, zip(reported.origin, reported.matrix, strict=True), strict=True))
         parameters: list[Parameter] = []
         for each in self.reports:
             if isinstance(each, Parameter):
                 parameters.append(each)
                 continue
-            for name, (origin, loadings) in zip(each.names, rows, strict=False):
-                given = self.prior_of(name)
+            for name in each.names:
+                given, (origin, loadings) = self.prior_of(name), rows[name]
                 if isinstance(given, Fixed):
                     origin, loadings = given.value, np.zeros_like(loadings)
                 words = each.default_prior if given is None else repr(given)

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
-import numpy as np
+import math
 
+import numpy as np
+from scipy import linalg
+
+from mismeasure.arrays import Floats
 from mismeasure.plan.planning import Plan
 from mismeasure.plan.problem import MixturePlan, MovePlan, Problem, StudentTPlan
 
@@ -11,7 +15,8 @@ from mismeasure.plan.problem import MixturePlan, MovePlan, Problem, StudentTPlan
 def assign_moves(plan: Plan) -> list[MovePlan]:
     """Moves that integrate the hidden states out come first; then those are redrawn, and the rest condition on them."""
     problem, focuses, axes = plan.problem, _focuses(plan.problem), plan.laplace.axes
-    moves = _anchors(problem) + _jumps(problem)
+    log_knees = plan.laplace.centre[: len(problem.scale_priors)]
+    moves = _summed(problem, axes, log_knees) or _anchors(problem) + _jumps(problem)
     for number, law in enumerate(problem.laws):
         coordinate = problem.coordinate(law.scale)
         if isinstance(law, MixturePlan) and law.is_process:
@@ -24,7 +29,6 @@ def assign_moves(plan: Plan) -> list[MovePlan]:
             moves.append(MovePlan("atoms", law=number, coordinate=coordinate))
     is_limited = any(variable.limits is not None for variable in problem.variables)
     held_undisturbed = len(focuses) == 1 and not problem.has_hidden_states and not is_limited
-    log_knees = plan.laplace.centre[: len(problem.scale_priors)]
     mixtures = [number for number, law in enumerate(problem.laws) if isinstance(law, MixturePlan)]
     for focus in focuses or [()]:
         if focus:
@@ -43,6 +47,28 @@ def row_moves(problem: Problem) -> list[MovePlan]:
     hidden = [MovePlan("hidden", law=number) for number, law in enumerate(problem.laws) if law.kind != "gaussian"]
     true_values = [MovePlan("true_values", focus=focus) for focus in _focuses(problem)]
     return _anchors(problem) + _jumps(problem) + hidden + true_values
+
+
+def _summed(problem: Problem, axes: Floats, log_knees: Floats) -> list[MovePlan]:
+    """Where one variable's finite mixture is all that is not linear and normal, its labels can be summed out."""
+    flexible = [number for number, law in enumerate(problem.laws) if law.kind != "gaussian"]
+    mixed = [equation for equation in problem.equations if equation.law in flexible]
+    is_plain = all(each.behind is None and each.limits is None for each in problem.variables) and not _anchors(problem)
+    if not (is_plain and len(mixed) == 1 and len(mixed[0].terms) == 1 and mixed[0].weight.all()):
+        return []
+    (number,), (term,) = flexible, mixed[0].terms
+    law = problem.laws[number]
+    if not isinstance(law, MixturePlan) or law.is_process or law.width_prior.kind == "fixed":
+        return []
+    if term.slot in problem.free_slots or problem.origin[term.slot] != -1:
+        return []
+    focus = (*(k for k in range(len(problem.variables)) if k != term.variable), term.variable)
+    axes = linalg.block_diag(axes, np.eye(3 * law.atoms - 1) * math.sqrt(law.atoms / (law.count + law.atoms)))
+    return [
+        MovePlan("summed_hamiltonian", focus=focus, law=number, axes=axes, log_knees=log_knees),
+        MovePlan("summed_labels", focus=focus, law=number),
+        MovePlan("true_values", focus=_focuses(problem)[0]),
+    ]
 
 
 def _focuses(problem: Problem) -> list[tuple[int, ...]]:

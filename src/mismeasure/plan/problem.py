@@ -146,6 +146,11 @@ class Problem:
     def has_hidden_states(self) -> bool:
         return any(law.kind != "gaussian" for law in self.laws)
 
+    @cached_property
+    def free_slots(self) -> frozenset[int]:
+        """Of the values that depend on the position."""
+        return frozenset([*np.flatnonzero(self.basis.any(0)).tolist(), *(step[1] for step in self.program)])
+
     def starting_values(self) -> Floats:
         return np.array([variable.start for variable in self.variables]).reshape(-1, self.rows)
 
