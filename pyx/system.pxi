@@ -64,6 +64,7 @@ cdef class System(Owner):
             equation = FamilyEquation(plan, number, self.problem.variables, FAMILIES[plan.family](plan))
         else:
             kind = LogLinkEquation if plan.link == "log" else AdditiveEquation
+            kind = kind if plan.variances is None else WidenedEquation
             equation = kind(plan, number, self.problem.variables, self.law_list[plan.law])
         free = self.problem.free_slots
         equation.has_free_scale = plan.scale in free

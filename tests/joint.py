@@ -176,7 +176,12 @@ def definitions(problem):
             if len(terms) == 1 and not terms[0].curve and terms[0].slot not in problem.free_slots:
                 term = terms[0]
                 known[term.variable, unit_of(problem.variables[term.variable], row)] = True
-                yield number, row, term.variable, problem.origin[term.slot] * (1 if term.column is None else term.column[row])
+                yield (
+                    number,
+                    row,
+                    term.variable,
+                    problem.origin[term.slot] * (1 if term.column is None else term.column[row]),
+                )
                 break
         else:
             raise AssertionError("some true value has no equation to be drawn from")
@@ -190,6 +195,8 @@ def unit_of(variable, row):
 def draw_additive_noise(draws, equation, rng):
     shape = len(draws.states), len(equation.outcome)
     noise = draw_noise(*draws.law(equation), rng, shape) / np.sqrt(np.maximum(equation.weight, 1e-300))
+    if equation.variances is not None:
+        noise += rng.normal(0, np.sqrt(equation.variances), shape)
     problem = draws.plan.problem
     if shape[1] < problem.rows:  # its last row stands for all the differences that are left
         seen = sum((each.weight > 0).sum() for each in problem.equations if each.law == equation.law)

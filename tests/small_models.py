@@ -1,5 +1,6 @@
 """Small models that between them use every law, family, link, prior and kind of equation."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -8,6 +9,7 @@ from joint import plan_of
 import mismeasure as mm
 from mismeasure import priors
 from mismeasure.plan.parameters import Coefficient
+from mismeasure.plan.reduction import reduced
 
 ROWS = 11
 NORMAL, T, DP = mm.Gaussian(), mm.StudentT(), mm.DP(truncation=4)
@@ -111,7 +113,9 @@ MODELS = {
         latent={"x": mm.Latent(NORMAL), "v": mm.Latent(NORMAL)},
         family="poisson",
     ),
-    "units with limits": lambda: tamed("y ~ x", measured={"x": mm.Known("full", "bar", by="unit", **LIMITS)}, residual=NORMAL),
+    "units with limits": lambda: tamed(
+        "y ~ x", measured={"x": mm.Known("full", "bar", by="unit", **LIMITS)}, residual=NORMAL
+    ),
     "power law": lambda: tamed(
         "log(y) ~ log(x)",
         {"sd(log(x))": TAME, "sd(log(y))": TAME},
@@ -145,6 +149,12 @@ MODELS = {
         error_corr={("x", "y"): "rho"},
     ),
     "summed mixture, replicates": lambda: build("y ~ x", true=mm.Mixture(2, scale=TAME), residual=NORMAL),
+    "reduced response": lambda: tamed(
+        "y ~ x",
+        measured={"x": mm.Known("full", "bar"), "y": mm.Known("w0", "gappy bar")},
+        latent={"x": mm.Latent(DP)},
+        residual=NORMAL,
+    ),
     "inverse Wishart": lambda: tamed("y + u0 ~ x + z", WISHART, measured={"x": mm.Berkson("full", "bar")}),
     "two responses": lambda: tamed("y + u0 ~ x", measured={"x": mm.Known("full", "bar"), "y": mm.Known("y", 0.5)}),
     "Brown 1": lambda: tamed("y ~ x + z", {"sd(y)": TAME}, measured={"x": mm.Berkson("full", "bar")}),
@@ -160,4 +170,5 @@ MODELS = {
 
 @cache
 def small_plan(name):
-    return plan_of(MODELS[name](), small_table())
+    plan = plan_of(MODELS[name](), small_table())
+    return replace(plan, problem=reduced(plan.problem)) if name.startswith("reduced") else plan

@@ -87,3 +87,40 @@ cdef class LogLinkEquation(AdditiveEquation):
         for i in range(block.size):
             direct.score[i] *= mean[i]
         return result
+
+
+cdef class WidenedEquation(AdditiveEquation):
+    """outcome = eta + noise from a normal law + normal noise whose variance is known by row. Weights are 0 or 1."""
+
+    cdef double* variances
+    cdef double* shares  # of each row's variance that is the law's, and so its weight under that law
+
+    def __init__(self, plan, int number, variables, Law law):
+        AdditiveEquation.__init__(self, plan, number, variables, law)
+        self.variances, self.shares = self.doubles(plan.variances), self.zeros(self.rows)
+
+    cdef Noise noise(self, Block block) noexcept nogil:
+        cdef double* shares = self.shares + block.start
+        cdef double precision = self.law.precision
+        cdef int i
+        for i in range(block.size):
+            shares[i] = self.weight[block.start + i] / (1 + precision * self.variances[block.start + i])
+        return Noise(block, shares, NULL)
+
+    cdef void send_message(self, Block block) noexcept nogil:
+        cdef double* stretch = block.work[self.number].stretch
+        cdef int i
+        AdditiveEquation.send_message(self, block)
+        for i in range(block.size):
+            stretch[i] *= self.shares[block.start + i]
+
+    cdef ValueAndSlope evaluate(self, Block block, const double* eta, double* out) noexcept nogil:
+        """The law's normaliser takes every share to be 1."""
+        cdef ValueAndSlope result = AdditiveEquation.evaluate(self, block, eta, out)
+        cdef double* factors = take(&block, 1)
+        cdef int i
+        for i in range(block.size):
+            factors[i] = self.shares[block.start + i] + (1.0 if self.weight[block.start + i] == 0 else 0.0)
+        result.value += 0.5 * sum_of_logs(factors, block.size)
+        result.slope += self.law.give * (block.size - total_of(factors, block.size))
+        return result

@@ -1,6 +1,6 @@
 from libc.math cimport ceil, sin, tan
 
-cdef double TURN = 1.8  # a little past the quarter turn that would give independent draws of a normal
+cdef double TURN = 2.0  # a quarter turn gives independent draws of a normal; real posteriors have softer directions
 cdef double TURN_JITTER = 0.1
 cdef int MOST_STEPS = 32
 cdef int MOST_BOUNCES = 16  # in one step

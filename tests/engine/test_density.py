@@ -34,7 +34,9 @@ def log_likelihood_change(model, table, start, end):
         plan, start(plan)[None], np.zeros((1, 0, plan.problem.rows)), [plan.problem.equations[0].outcome[None]]
     )
     chain, positions = chain_at(draws, 0, []), [start(plan), end(plan)]
-    densities = [chain.log_density((), -1, position - positions[0])[0] + position @ position / 2 for position in positions]
+    densities = [
+        chain.log_density((), -1, position - positions[0])[0] + position @ position / 2 for position in positions
+    ]
     return densities[1] - densities[0], [
         Draws(plan, each[None], draws.true_values, draws.outcomes) for each in positions
     ]

@@ -50,7 +50,9 @@ def add_inverse_wishart(
     moves/conjugate.pxi has the algebra. `residuals` are rough ones, by response and row.
     """
     size, units, words = len(noises), np.array([noise.unit for noise in noises]), f"from {prior}"
-    scale = (np.array(prior.scale) if isinstance(prior.scale, tuple) else prior.scale * np.eye(size)) / np.outer(units, units)
+    scale = (np.array(prior.scale) if isinstance(prior.scale, tuple) else prior.scale * np.eye(size)) / np.outer(
+        units, units
+    )
     root, count = np.linalg.cholesky(scale), residuals.shape[1]
     found = np.linalg.cholesky(scale + residuals @ residuals.T)
     blends: list[Blend] = []

@@ -22,7 +22,6 @@ from mismeasure.plan.scaling import Scaling, grid_step, rough_sd, tame
 from mismeasure.plan.true_value import TrueValue
 
 
-
 @dataclass(frozen=True, eq=False)
 class Error:
     """One variable's errors. On each occasion, signal - reading + error = 0, in scaled units."""
@@ -92,7 +91,9 @@ def _proxy(
     target = Target(scaling, np.nan_to_num(scaled), both)
     form, residuals = Regressors(design, {name: signal}).add_predictor(layout, target, f"{column} ~ ")
     if (sd := rough_sd(residuals[both])) < 1e-9:
-        raise DataError(f"this is an exact function of {measurement.truth!r}, so it shows no error.", measurement.column)
+        raise DataError(
+            f"this is an exact function of {measurement.truth!r}, so it shows no error.", measurement.column
+        )
     noise = _learned_noise(true_value, scaling.unit, scaled, sd, min(grid_step(scaled[np.isfinite(scaled)]), 2 * sd))
     return Error(true_value, [form], scaled[None], measurement.error, noise)
 
@@ -121,7 +122,9 @@ def _berkson(
     if measurement.classical_sd is not None:
         assigned = Form.of(variable=layout.add_variable(layout.variables[true_value.number]))
         reading = replace(signal, form=assigned)
-        errors.append(_barred(true_value, reading, scaled, measurement.classical_sd, readings.classical_sd, "classical_"))
+        errors.append(
+            _barred(true_value, reading, scaled, measurement.classical_sd, readings.classical_sd, "classical_")
+        )
     zeros = np.where(true_value.leads, 0, np.nan)[None]
     difference = replace(signal, form=assigned - signal.form)
     errors.insert(0, _barred(true_value, difference, zeros, measurement.sd, readings.sd, "error_"))

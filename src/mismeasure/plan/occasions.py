@@ -29,7 +29,9 @@ class Occasions:
         self.means = (self.readings * self.shares).sum(0)
         size = len(readings)
         sum_to_zero = np.linalg.qr(np.eye(size) - 1 / size)[0][:, :-1]
-        self.contrasts = {True: sum_to_zero, "first": np.eye(size)[:, 1:], False: np.empty((size, 0))}[measurement.shift]
+        self.contrasts = {True: sum_to_zero, "first": np.eye(size)[:, 1:], False: np.empty((size, 0))}[
+            measurement.shift
+        ]
 
         # Least squares on the differences within rows.
         self.gram = self.contrasts.T @ (np.diag(self.present.sum(1)) - self.shares @ self.present.T) @ self.contrasts
@@ -57,7 +59,9 @@ class Occasions:
 
     @cached_property
     def grid_step(self) -> float:
-        step = float(np.median([grid_step(row[seen > 0]) for row, seen in zip(self.readings, self.present, strict=True)]))
+        step = float(
+            np.median([grid_step(row[seen > 0]) for row, seen in zip(self.readings, self.present, strict=True)])
+        )
         if not step:
             return 0.0
         # Values that merely recur are not rounded: readings on a grid that differ at all differ by a step.

@@ -76,7 +76,9 @@ def make_plan(model: Description, data: Dataset) -> Plan:
         number = each.true_value.number
         if isinstance(model.measured[name], Berkson):
             sds = waiting[name].sds
-            populations[number] = Population(populations[number].mean, each.error or {}, sds=None if sds is None else sds[0])
+            populations[number] = Population(
+                populations[number].mean, each.error or {}, sds=None if sds is None else sds[0]
+            )
         elif name in model.measured_responses and model.residual is not None:
             populations[number] = regression.populations[model.measured_responses[name]]
     problem, parameters, laplace = layout.finish(cuts)

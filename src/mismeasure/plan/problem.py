@@ -10,7 +10,7 @@ import numpy as np
 
 from mismeasure.arrays import Floats, Integers
 
-BLOCK = 128  # rows handled at once: the arrays of one block stay in the first two caches
+BLOCK = 256  # rows handled at once: the arrays of one block stay in the first two caches
 Instruction = tuple[str, int, int, int]  # operation, then the slots of its result and its operands
 Part = TypeVar("Part", "TermPlan", "EquationPlan", "VariablePlan")
 
@@ -92,6 +92,7 @@ class EquationPlan:
     family: str | None = None
     link: str = "identity"
     is_dispersed: bool = False
+    variances: Floats | None = None  # known by row, and added to a normal law's
     trials: Floats | None = None
     bars: Floats | None = None  # of the two-piece family: the sds below and above
     anchors: Floats | None = None  # a first guess at each row's predictor, unless the likelihood is normal in it

@@ -33,7 +33,12 @@ class Population:
 
 
 def add_structure(
-    layout: Layout, latent: Latent | Normal, design: Design | None, features: Mapping[str, Feature], error: Error, form: Form
+    layout: Layout,
+    latent: Latent | Normal,
+    design: Design | None,
+    features: Mapping[str, Feature],
+    error: Error,
+    form: Form,
 ) -> Population:
     """`form` is what has the population, and `error` that of its readings."""
     true_value = error.true_value

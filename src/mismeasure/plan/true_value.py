@@ -83,7 +83,10 @@ class TrueValue:
         if not side.any():
             return plan
         limit = self.scaled(np.where(side != 0, readings.values[:, 0], np.nan))
-        upper, lower = -self.of_unit(np.where(side > 0, -limit, np.nan)), self.of_unit(np.where(side < 0, limit, np.nan))
+        upper, lower = (
+            -self.of_unit(np.where(side > 0, -limit, np.nan)),
+            self.of_unit(np.where(side < 0, limit, np.nan)),
+        )
         if (np.isfinite(upper) & np.isfinite(lower)).any():
             raise DataError("a unit has both an upper and a lower limit with no error bar; give them one.", self.name)
         return limited(plan, np.fmax(upper, lower), np.where(np.isfinite(lower), -1.0, 1.0))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +19,7 @@ from mismeasure.errors import ConvergenceWarning, DataError
 from mismeasure.plan.brown import brown_moves
 from mismeasure.plan.moves import assign_moves
 from mismeasure.plan.planning import make_plan
+from mismeasure.plan.reduction import reduced
 from mismeasure.results import central_limit, density, naive, report, true_values
 from mismeasure.results.estimate import Estimate
 from mismeasure.results.intervals import summarise
@@ -35,8 +37,12 @@ class Fit:
         resolved = resolve(model)
         with single_threaded_blas():
             plan = make_plan(resolved, data)
-            moves = brown_moves(resolved, data, plan) if options.sampler == "brown" else assign_moves(plan)
-            self._estimate = Estimate(resolved, data, options, plan, sample(plan, moves, options))
+            if options.sampler == "brown":
+                drawn = sample(plan, brown_moves(resolved, data, plan), options)
+            else:
+                lean = replace(plan, problem=reduced(plan.problem))
+                drawn = sample(lean, assign_moves(lean), options)
+        self._estimate = Estimate(resolved, data, options, plan, drawn)
 
     @property
     def draws(self) -> dict[str, Floats]:

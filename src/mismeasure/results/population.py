@@ -37,7 +37,9 @@ def populations(estimate: Estimate, name: str, states: list[States], given: Mapp
             for piece in population.mean.pieces:
                 coefficient = multiple * float(state.of(piece.coefficient))
                 if piece.curve:
-                    raise ModelError(f"The density of {name!r} is not supported: its mean is not linear in true values.")
+                    raise ModelError(
+                        f"The density of {name!r} is not supported: its mean is not linear in true values."
+                    )
                 if piece.variable >= 0:
                     multiples[piece.variable] += coefficient
                 else:

@@ -17,7 +17,7 @@ from mismeasure.run.sampling import TRUE_VALUES
 from mismeasure.run.worker import available_threads
 
 DRAWS = 1_000
-BLOCKS = 4  # at a time
+BLOCKS = 2  # at a time
 WARMUP = 50
 SWEEPS = 2  # at each state, for the rows to settle to it
 

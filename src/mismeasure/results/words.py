@@ -13,7 +13,11 @@ from mismeasure.describe.measurement import Berkson, Known, Measurement, Proxy, 
 from mismeasure.priors import Normal
 from mismeasure.results.estimate import Estimate
 
-SHIFTS = {True: " Occasions have shifts that sum to zero.", "first": " Occasions after the first have shifts.", False: ""}
+SHIFTS = {
+    True: " Occasions have shifts that sum to zero.",
+    "first": " Occasions after the first have shifts.",
+    False: "",
+}
 
 
 def model_in_words(estimate: Estimate) -> Iterator[str]:
@@ -79,7 +83,9 @@ def _readings(name: str, measurement: Measurement) -> str:
         case Known():
             return f"{opening} {columns} is {name} plus a normal error, with reliability {measurement.reliability:g}."
     assert isinstance(measurement, Berkson)
-    text = f"{opening} {name} is its assigned value plus a normal Berkson error with {_sd(measurement.sd)}. {columns} is"
+    text = (
+        f"{opening} {name} is its assigned value plus a normal Berkson error with {_sd(measurement.sd)}. {columns} is"
+    )
     if measurement.classical_sd is None:
         return f"{text} the assigned value."
     return f"{text} the assigned value plus a normal error with {_sd(measurement.classical_sd)}."
