@@ -18,7 +18,9 @@ SINGLE_SITE = ("jags", "nimble")  # these need longer chains
 
 
 def draws_for(workload, rows):
-    return 2_000 if rows == WORKLOADS[workload].sizes[0] else 1_000
+    if rows > WORKLOADS[workload].sizes[0]:
+        return 500 if workload == "bernoulli_dp" else 1_000
+    return 10_000 if workload == "known_errors" else 2_000  # or our whole fit would take only milliseconds
 
 
 def run_peer(peer, workload, rows, config):

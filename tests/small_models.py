@@ -37,6 +37,7 @@ def small_table():
         "gappy bar": np.resize([0.5, 0, 0.3, 0.7], ROWS),
         "rho": rng.uniform(-0.8, 0.8, ROWS),
         "upper": np.resize([1, 1, 0, 0, 0], ROWS),
+        "most": np.arange(ROWS) > 2,
         "lower": np.resize([0, 0, 0, 1, 0], ROWS),
         "unit": [0, 1, 0, 2, 2, 2, 3, 4, 1, 5, 5],
         "truth": np.where(np.arange(ROWS) < 6, x, np.nan),
@@ -103,6 +104,13 @@ MODELS = {
         error_corr={("x", "y"): "rho"},
         latent={"x": mm.Latent(NORMAL)},
         residual=DP,
+    ),
+    "limits on a tight line": lambda: tamed(
+        "y ~ x",
+        {"x": priors.Normal(0.5, 0.1), "sd(y)": priors.Fixed(0.2)},
+        measured={name: mm.Known(column, upper_limit="most") for name, column in (("x", "full"), ("y", "y"))},
+        latent={"x": mm.Latent(NORMAL)},
+        residual=NORMAL,
     ),
     "unequal bars": lambda: tamed("event ~ x", measured={"x": mm.Known("full", ("bar", 0.2))}, family="bernoulli"),
     "units": lambda: tamed(

@@ -10,3 +10,9 @@ def test_the_readme_example(capsys):
     row = next(line for line in lines if line.startswith("albumin   ")).split()
     assert float(row[1]) < 1.3 * float(row[5]) < 0  # the corrected slope is well beyond the naive one
     assert lines[-1].startswith("Converged")
+
+
+def test_browns_experiments():
+    brown, default = runpy.run_path(str(EXAMPLES / "brown.py"))["compare"](1, 1, None, 3_000)
+    assert default["multivariate ESS"] > 2 * brown["multivariate ESS"] > 2_000
+    assert default["greatest"] < brown["greatest"]

@@ -36,6 +36,7 @@ ALONE = [
     ("jump", "limits"),
     ("jump", "power law"),
     ("true_values", "limits"),
+    ("true_values", "limits on a tight line"),
     ("true_values", "units"),
     ("true_values", "power law"),
     ("hamiltonian", "limits"),

@@ -89,3 +89,15 @@ def test_two_measured_covariates():
     measured = {"a": mm.Replicates("a0", "a1"), "b": mm.Replicates("b0", "b1", "b2")}
     fit = mm.Model("y ~ a + b", measured=measured).fit(data | {"y": a + rng.normal(size=rows)}, seed=1)
     assert_recovers(fit, a=1, b=0, **{"b ~ a": 0.6, "sd(b)": 0.8, "error_sd(a)": 1})
+
+
+def test_a_power_law_with_negative_readings_on_both_axes():
+    rng, rows = np.random.default_rng(0), 400
+    x = rng.lognormal(0, 1, rows)
+    y = 2 * x**SLOPE * rng.lognormal(0, 0.2, rows)
+    data = {"w": rng.normal(x, 0.5), "v": rng.normal(y, 0.7)}
+    assert (data["w"] < 0).sum() > 20 and (data["v"] < 0).any()
+    fit = mm.Model("log(y) ~ log(x)", measured={"x": mm.Known("w", 0.5), "y": mm.Known("v", 0.7)}).fit(data, seed=1)
+    assert_recovers(fit, Intercept=np.log(2), **{"log(x)": SLOPE})
+    assert len(fit.true_values("y")) == rows
+    assert fit.naive().draws["log(x)"].mean() < 0.8 * SLOPE

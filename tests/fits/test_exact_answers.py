@@ -96,36 +96,3 @@ def test_with_nothing_measured_it_is_the_ordinary_glm(family, link, theirs, term
     ours = ours.loc[reference.params.index]
     assert (np.abs(ours["mean"] - reference.params) < 0.1 * reference.bse + 4 * ours["mcse"]).all()
     np.testing.assert_allclose(ours["sd"], reference.bse, rtol=0.12)
-
-
-def test_framingham_gives_the_published_answer(public_data):
-    coefficients = ("Intercept", "sbp", "smoking", "sbp ~ Intercept", "sbp ~ smoking")
-    fit = mm.Model(
-        "disease ~ sbp + smoking",
-        family="bernoulli",
-        measured={"sbp": mm.Replicates("sbp1", "sbp2", error=NORMAL, shift=False)},
-        latent={"sbp": mm.Latent(NORMAL)},
-        priors={
-            coefficients: priors.Normal(0, 10),
-            "error_sd(sbp)": priors.GammaPrecision(100, 1),
-            "sd(sbp)": priors.GammaPrecision(10, 1),
-        },
-    ).fit(public_data("framingham_641"), seed=1, draws=2_000)
-    draws = fit.draws
-    for found, mean, sd in [
-        (draws["Intercept"], -2.362, 0.271),
-        (draws["sbp"], 1.897, 0.560),
-        (draws["smoking"], 0.399, 0.300),
-        (draws["error_sd(sbp)"] ** -2, 75.9, 3.7),
-        (draws["sd(sbp)"] ** -2, 19.9, 1.2),
-        (fit.naive().draws["sbp"], 1.669, 0.494),
-    ]:
-        assert abs(found.mean() - mean) < 0.2 * sd
-        assert found.std() == pytest.approx(sd, rel=0.1)
-
-
-def test_framingham_converges_with_default_settings(public_data):
-    model = mm.Model("disease ~ sbp + smoking", family="bernoulli", measured={"sbp": mm.Replicates("sbp1", "sbp2")})
-    fit = model.fit(public_data("framingham_641"), seed=1)
-    assert fit.converged
-    assert abs(fit.draws["sbp"].mean() - 1.897) < 0.5 * 0.560

@@ -68,3 +68,41 @@ def test_more_occasions_than_rows():
     readings = {f"w{j}": x + rng.normal(0, 0.5, 8) for j in range(20)}
     model = mm.Model("y ~ x", measured={"x": mm.Replicates(*readings)})
     assert_recovers(model.fit(readings | {"y": x + rng.normal(0, 0.3, 8)}, seed=1), x=1, **{"error_sd(x)": 0.5})
+
+
+def barred_line(rows, scatter):
+    rng = np.random.default_rng(0)
+    x, (sx, sy) = rng.normal(size=rows), rng.uniform(0.2, 0.6, (2, rows))
+    return {"w": rng.normal(x, sx), "y": rng.normal(SLOPE * x, np.hypot(sy, scatter)), "sx": sx, "sy": sy}
+
+
+@pytest.mark.parametrize("scatter", [0, 0.01])
+@pytest.mark.parametrize("options", [{}, {"error_corr": {("x", "y"): 1e-9}}, {"residual": mm.DP()}], ids=str)
+def test_scatter_far_below_the_error_bars_still_mixes(scatter, options):
+    model = mm.Model("y ~ x", measured={"x": mm.Known("w", "sx"), "y": mm.Known("y", "sy")}, **options)
+    fit = model.fit(barred_line(300, scatter), seed=1)
+    assert_recovers(fit, x=SLOPE)
+    assert fit.draws["sd(y)"].mean() < 0.2
+    assert fit.summary()["ess_bulk"].min() > 0.05 * fit.draws["x"].size
+
+
+@pytest.mark.parametrize("bar", [0.3, 0, np.nan])
+@pytest.mark.parametrize("side", [1, -1], ids=["it says nothing", "it contradicts the line"])
+def test_a_limit_40_sd_from_the_line(bar, side):
+    data = barred_line(2_000, 0.3) | {"upper": np.arange(2_000) == 0}
+    data["y"][0], data["sy"][0] = SLOPE * data["w"][0] + side * 40 * 0.5, bar
+    measured = {"x": mm.Known("w", "sx"), "y": mm.Known("y", "sy", upper_limit="upper")}
+    fit = mm.Model("y ~ x", measured=measured, residual=mm.Gaussian(), latent={"x": mm.Latent(mm.Gaussian())}).fit(
+        data, seed=1
+    )
+    assert fit.converged and np.isfinite(fit.summary().to_numpy()).all()
+    assert (fit.draws["sd(y)"].mean() > 0.38) == (side < 0)
+    assert "1 upper limit," in str(fit)
+
+
+def test_a_unit_of_thousands_of_rows():
+    rng = np.random.default_rng(0)
+    units = rng.permutation(np.concatenate([np.zeros(3_000, int), np.arange(200).repeat(3)]))
+    x = rng.normal(size=200)
+    data = {"id": units, "w": rng.normal(x, 0.7)[units], "y": rng.normal(SLOPE * x[units])}
+    assert_recovers(mm.Model("y ~ x", measured={"x": mm.Known("w", 0.7, by="id")}).fit(data, seed=1), x=SLOPE)

@@ -1,0 +1,23 @@
+"""Brown's largest case, 3 responses and 7 covariates with Berkson errors: his sampler and the default."""
+
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+EXAMPLE = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "brown.py"))
+
+
+@pytest.mark.filterwarnings("ignore::mismeasure.ConvergenceWarning")
+@pytest.mark.parametrize("sampler", [None, "brown"])
+def test_browns_largest_case(sampler, benchmark, table_rows):
+    data = EXAMPLE["simulate"](3, 7, None, np.random.default_rng(0))
+    model, coefficients = EXAMPLE["model_and_coefficients"](3, 7)
+    options = {"seed": 1, "chains": 2, "draws": 20_000, "warmup": 1_000, "threads": 1, "sampler": sampler}
+    fit = benchmark.pedantic(model.fit, (data,), options)
+    ess = fit.summary().loc[list(coefficients), "ess_bulk"].min()
+    assert ess > 100  # enough to measure
+    benchmark.extra_info |= {"workload": f"brown (3, 7), sampler={sampler}", "n": "50"}
+    benchmark.extra_info["mismeasure"] = ess / benchmark.stats.stats.total
+    table_rows.append(benchmark.extra_info)
