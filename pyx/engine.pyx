@@ -28,6 +28,7 @@ include "equations/generalised.pxi"
 include "derived.pxi"
 include "system.pxi"
 include "transport.pxi"
+include "messages.pxi"
 include "posterior.pxi"
 include "summed.pxi"
 

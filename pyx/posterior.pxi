@@ -144,8 +144,6 @@ cdef class Posterior(RowPass):
         for j in range(self.linked_count):
             (<Equation>self.linked[j]).add_likelihood(block, focus, by_x)
         for j in range(self.size):
-            share_total(block, self.transport.behind, by_x + j * block.stride)
-        for j in range(self.size):
             z = self.standardised + j * self.system.rows.count + block.start
             block.sums[0] += self.transport.pull_back(block, reference, j, x, z, by_x, slopes)
         self.transport.unfactorise(block, reference, slopes)
@@ -159,95 +157,3 @@ cdef class Posterior(RowPass):
                 add_gradient_through_message(<Equation>self.linked[j], block, focus, self.size, slopes)
         for j in range(self.other_count):
             add_unlinked(<Equation>self.others[j], block, focus)
-
-
-cdef double collect(Equation equation, const double* sums, double* by_values) noexcept nogil:
-    """Move an equation's slopes to the values that they are for, and return its normaliser."""
-    cdef ValueAndSlope normaliser = equation.log_normaliser()
-    cdef int j
-    for j in range(equation.coefficient_count):
-        by_values[equation.slots[j]] += sums[equation.first_sum + j]
-    by_values[equation.slots[equation.coefficient_count - 1]] += normaliser.slope
-    return normaliser.value
-
-
-cdef void add_unlinked(Equation equation, Block block, Focus focus) noexcept nogil:
-    block.size = min(<Py_ssize_t>block.size, equation.rows - block.start)
-    if block.size > 0:
-        equation.predict(block, focus)
-        if equation.law_number >= 0:
-            equation.send_message(block)
-        equation.add_likelihood(block, focus, NULL)
-        equation.add_base_gradient(block, focus, block.work[equation.number].score)
-
-
-cdef void add_message(Equation equation, Block block, const int* places, int size, Triangle total) noexcept nogil:
-    """Add precision * slopes slopes' to P, and precision * gap * slopes to h."""
-    cdef Work work = block.work[equation.number]
-    cdef const double* slopes
-    cdef double* diagonal
-    cdef double* target
-    cdef double weighted
-    cdef int i, j, k, place, other
-    for j in range(equation.variable_count):
-        place = places[equation.variables[j]]
-        if place < 0:
-            continue
-        slopes, diagonal, target = work.slopes + j * block.stride, entry(total, place, place), entry(total, size, place)
-        for i in range(block.size):
-            weighted = work.precision[i] * slopes[i]
-            diagonal[i] += weighted * slopes[i]
-            target[i] += weighted * work.gap[i]
-        for k in range(j):
-            other = places[equation.variables[k]]
-            if other >= 0:
-                target = entry(total, max(place, other), min(place, other))
-                for i in range(block.size):
-                    target[i] += work.precision[i] * slopes[i] * work.slopes[k * block.stride + i]
-
-
-cdef void add_gradient_through_message(Equation equation, Block block, Focus focus, int size, Triangle by) noexcept nogil:
-    """Undo `add_message`, given the target's slopes in P and h, and add the equation's own slopes, from `score`."""
-    cdef Work work = block.work[equation.number]
-    cdef const double* so_far = work.score
-    cdef double* by_base
-    cdef double* across
-    cdef double* by_slope = take(&block, 1)
-    cdef const double* slopes
-    cdef const double* by_diagonal
-    cdef const double* by_pull
-    cdef const double* x
-    cdef double by_scale = 0
-    cdef int i, j, k, place, other
-    for j in range(equation.variable_count):
-        place = focus.places[equation.variables[j]]
-        if place < 0:
-            continue
-        across = NULL
-        for k in range(equation.variable_count):
-            other = focus.places[equation.variables[k]]
-            if k != j and other >= 0:
-                across = across if across else take_zeros(&block, 1)
-                slopes = work.slopes + k * block.stride
-                add_product(across, 0.5, entry(by, max(place, other), min(place, other)), slopes, block.size)
-        across = across if across else block.zeros
-        slopes, x = work.slopes + j * block.stride, focus.proposal + place * block.stride
-        by_diagonal, by_pull = entry(by, place, place), entry(by, size, place)
-        if equation.has_free_scale:
-            for i in range(block.size):
-                by_scale += slopes[i] * (
-                    (by_pull[i] * work.gap[i] + by_diagonal[i] * slopes[i] + across[i]) * work.stretch[i]
-                    - work.precision[i] * by_pull[i] * work.location[i]
-                )
-        if equation.has_free_coefficients:
-            by_base = take(&block, 1)
-            for i in range(block.size):
-                by_slope[i] = work.score[i] * x[i] + work.precision[i] * (
-                    by_pull[i] * work.gap[i] + 2 * (by_diagonal[i] * slopes[i] + across[i])
-                )
-                by_base[i] = so_far[i] - work.precision[i] * slopes[i] * by_pull[i]
-            so_far = by_base
-            equation.add_slope_gradient(block, j, by_slope)
-    block.sums[equation.first_sum + equation.coefficient_count - 1] += by_scale
-    if equation.has_free_coefficients:
-        equation.add_base_gradient(block, focus, so_far)

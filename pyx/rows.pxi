@@ -65,6 +65,16 @@ cdef void fill_followers(Block block, const int* behind, double* x, double value
                 x[i] = value
 
 
+cdef void subtract_once(Block block, const int* behind, double* out, const double* a, const double* b) noexcept nogil:
+    """Subtract a product in each unit's first row."""
+    cdef int i
+    if not behind:
+        add_product(out, -1, a, b, block.size)
+        return
+    for i in range(block.size):
+        out[i] -= 0.0 if behind[block.start + i] else a[i] * b[i]
+
+
 cdef class RowPass(Owner):
     cdef void visit(self, Block block) noexcept nogil:
         pass

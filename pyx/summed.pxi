@@ -91,7 +91,9 @@ cdef class SummedPosterior(Posterior):
             own[j] = sums[3 * k + 1] + self.law.weights[k] * by_centre - location / (self.law.location_sd * size)
             own[count + j] = 2 * sums[3 * k + 2] * (1 / self.law.precisions[k] - self.law.floor) + width.slope
             if j:
-                own[2 * count + j - 1] = sums[3 * k] + 1 + self.law.weights[k] * (by_centre * self.law.means[k] - shares)
+                own[2 * count + j - 1] = (
+                    sums[3 * k] + 1 + self.law.weights[k] * (by_centre * self.law.means[k] - shares)
+                )
         if self.scale_coordinate >= 0:
             gradient[self.scale_coordinate] += by_scale
         return density if isfinite(density + dot(own, own, 3 * count - 1)) else -INFINITY

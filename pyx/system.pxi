@@ -50,7 +50,7 @@ cdef class System(Owner):
         self.equations, self.equation_count = self.objects(self.equation_list), len(self.equation_list)
         statistics = max([0] + [(<Law>law).statistics for law in self.law_list])
         most_sums = max(self.sum_count + statistics, len(problem.laws) ** 2)
-        # The most arrays taken at once: two triangles and a few a variable, a few an atom, one a response, and some more.
+        # The most arrays taken at once: two triangles and a few a variable, a few an atom, one a law, and some more.
         variables = len(true_values)
         scratch = (variables + 8) * (variables + 1) + statistics + len(problem.laws) + 24
         slope_counts = [len(plan.variables) for plan in problem.equations]

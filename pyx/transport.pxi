@@ -7,6 +7,9 @@
 # for standard normal t, taken from the last variable to the first. Usually t = z. A variable with a limit must have
 # side * t < b, for some b, and takes a smooth minimum of z and b instead: (b - side t)(z - side t) = SOFTNESS.
 #
+# A variable that rows share comes after those of finer units, and its entries are summed over its unit as they are
+# reached. Every quantity is then repeated down the unit that it belongs to, and so is the target's slope in it.
+#
 # Each matrix entry is an array over the block's rows. The pull h is kept as one more row under P, so that factoring P
 # also solves for w.
 
@@ -43,7 +46,7 @@ cdef class Transport(Owner):
     """Arrays of x, z and the like hold one block's array for each variable in focus."""
 
     cdef int size
-    cdef int* behind  # see share_total; the variables in focus have the same units
+    cdef int** behind  # by variable; see share_total
     # By variable, or NULL if it has no limits: side * x < side * limit. A row with none has one far away.
     cdef double** limits
     cdef double** sides
@@ -51,11 +54,12 @@ cdef class Transport(Owner):
 
     def __init__(self, variables):
         self.size = len(variables)
-        self.behind = self.integers(variables[0].behind) if variables else NULL
+        self.behind = <int**>self.bytes(self.size * sizeof(int*))
         self.limits = <double**>self.bytes(self.size * sizeof(double*))
         self.sides = <double**>self.bytes(self.size * sizeof(double*))
         for j, variable in enumerate(variables):
             self.limits[j], self.sides[j] = self.doubles(variable.limits), self.doubles(variable.sides)
+            self.behind[j] = self.integers(variable.behind)
             self.limited |= variable.limits is not None
 
     cdef Triangle take_triangle(self, Block* block) noexcept nogil:
@@ -71,9 +75,11 @@ cdef class Transport(Owner):
             sd = reference.sds + j * block.stride
             for k in range(j, self.size + 1):
                 target = entry(factor, k, j)
-                share_total(block, self.behind, target)
                 for earlier in range(j):
-                    add_product(target, -1, entry(factor, k, earlier), entry(factor, j, earlier), block.size)
+                    subtract_once(
+                        block, self.behind[earlier], target, entry(factor, k, earlier), entry(factor, j, earlier)
+                    )
+                share_total(block, self.behind[j], target)
                 if k == j:
                     for i in range(block.size):
                         target[i] = sqrt(target[i])
@@ -150,19 +156,21 @@ cdef class Transport(Owner):
                 side = self.sides[j][block.start + i]
                 if side * x[i] >= side * self.limits[j][block.start + i]:
                     x[i] = self.limits[j][block.start + i] - side * sd[i] * distance_below(block.stream, bound[i])
-        share_first(block, self.behind, x)
+        share_first(block, self.behind[j], x)
 
     cdef void add_log_mass(
         self, Block block, Reference reference, int j, const double* x, double sign, double* out
     ) noexcept nogil:
         """Add the log of the probability that `draw` cuts x_j's normal down to."""
-        cdef const double* bound = self.bounds(&block, reference, j, self.centre(&block, reference, j, x))
+        cdef double* bound = self.bounds(&block, reference, j, self.centre(&block, reference, j, x))
         cdef int i
+        fill_followers(block, self.behind[j], bound, 1e30)
         for i in range(block.size):
             out[i] += sign * log_normal_cdf(bound[i])
 
     cdef double pull_back(
-        self, Block block, Reference reference, int j, const double* x, const double* z, double* by_x, Triangle by_factor
+        self, Block block, Reference reference, int j, const double* x, const double* z, double* by_x,
+        Triangle by_factor,
     ) noexcept nogil:
         """Undo `expand` for x_j, in the order opposite to its own. Returns its log Jacobian.
 
@@ -171,7 +179,7 @@ cdef class Transport(Owner):
         """
         cdef const double* sd = reference.sds + j * block.stride
         cdef const double* own = x + j * block.stride
-        cdef const double* by_own = by_x + j * block.stride
+        cdef double* by_own = by_x + j * block.stride
         cdef double* by_centre = entry(by_factor, self.size, j)
         cdef double* by_diagonal = entry(by_factor, j, j)
         cdef double* jacobian = take(&block, 1)
@@ -181,6 +189,7 @@ cdef class Transport(Owner):
         cdef double by_bound, slope
         cdef Squeeze at
         cdef int i, k
+        share_total(block, self.behind[j], by_own)
         for i in range(block.size):
             slope = by_own[i] * sd[i]
             by_centre[i], by_diagonal[i], jacobian[i] = slope, -slope * own[i] - sd[i], sd[i]
@@ -195,8 +204,8 @@ cdef class Transport(Owner):
                 jacobian[i] *= at.by_z
         for k in range(j + 1, self.size):
             add_product(entry(by_factor, k, j), -1, by_centre, x + k * block.stride, block.size)
-            add_product(by_x + k * block.stride, -1, by_centre, entry(reference.factor, k, j), block.size)
-        fill_followers(block, self.behind, jacobian, 1)
+            subtract_once(block, self.behind[j], by_x + k * block.stride, by_centre, entry(reference.factor, k, j))
+        fill_followers(block, self.behind[j], jacobian, 1)
         return sum_of_logs(jacobian, block.size)
 
     cdef void unfactorise(self, Block block, Reference reference, Triangle slopes) noexcept nogil:

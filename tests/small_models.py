@@ -40,6 +40,7 @@ def small_table():
         "most": np.arange(ROWS) > 2,
         "lower": np.resize([0, 0, 0, 1, 0], ROWS),
         "unit": [0, 1, 0, 2, 2, 2, 3, 4, 1, 5, 5],
+        "half": [0, 1, 0, 1, 1, 1, 0, 2, 1, 2, 2],
         "truth": np.where(np.arange(ROWS) < 6, x, np.nan),
         "full": x + 0.5 * rng.normal(size=ROWS),
         "positive": np.exp(0.4 * x + 0.2 * rng.normal(size=ROWS)),
@@ -124,10 +125,20 @@ MODELS = {
     "units with limits": lambda: tamed(
         "y ~ x", measured={"x": mm.Known("full", "bar", by="unit", **LIMITS)}, residual=NORMAL
     ),
+    "nested units": lambda: tamed(
+        "y ~ x + v + t",
+        measured={
+            "x": mm.Known("full", "bar", by="half"),
+            "v": mm.Known("u0", 0.5, by="unit", **LIMITS),
+            "t": mm.Known("u1", "gappy bar"),
+        },
+        latent=dict.fromkeys("xvt", mm.Latent(NORMAL)),
+        residual=NORMAL,
+    ),
     "power law": lambda: tamed(
         "log(y) ~ log(x)",
         {"sd(log(x))": TAME, "sd(log(y))": TAME},
-        measured={"x": mm.Known("positive", "bar"), "y": mm.Known("y", 0.4)},
+        measured={"x": mm.Known("positive", 0.3), "y": mm.Known("y", 0.4)},
         latent={"x": mm.Latent(NORMAL)},
         residual=NORMAL,
     ),

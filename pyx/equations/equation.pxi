@@ -130,9 +130,9 @@ cdef class Equation(Owner):
         cdef int j
         self.linear_part(block, focus, eta)
         for j in range(self.curve_count):
-            add_multiple(eta, self.curve_remainder(block, focus, <Curve>self.curves[j], value, slope), value, block.size)
+            add_multiple(eta, self.remainder(block, focus, <Curve>self.curves[j], value, slope), value, block.size)
 
-    cdef double curve_remainder(self, Block block, Focus focus, Curve curve, double* value, double* slope) noexcept nogil:
+    cdef double remainder(self, Block block, Focus focus, Curve curve, double* value, double* slope) noexcept nogil:
         """Returns the curve's coefficient."""
         curve.remainder(block, values_of(&block, &focus, curve.variable), value, slope)
         return self.term_coefficients()[curve.term]
@@ -153,7 +153,7 @@ cdef class Equation(Owner):
             if place >= 0 and by_focus:
                 add_product(by_focus + place * block.stride, 1, work.score, work.slopes + j * block.stride, block.size)
         for j in range(self.curve_count):
-            coefficient = self.curve_remainder(block, focus, <Curve>self.curves[j], value, eta)
+            coefficient = self.remainder(block, focus, <Curve>self.curves[j], value, eta)
             self.term_sums(block)[(<Curve>self.curves[j]).term] += dot(work.score, value, block.size)
             place = focus.places[(<Curve>self.curves[j]).variable]
             if place >= 0:
@@ -188,10 +188,12 @@ cdef class Equation(Owner):
 
     cdef void linearise(self, Block block, Focus no_focus, double rate) noexcept nogil:
         """Move all anchors this share of the way to the present state."""
+        cdef const double* x
         cdef double* eta = take(&block, 1)
         cdef int j
         for j in range(self.curve_count):
-            (<Curve>self.curves[j]).linearise(block, values_of(&block, &no_focus, (<Curve>self.curves[j]).variable), rate)
+            x = values_of(&block, &no_focus, (<Curve>self.curves[j]).variable)
+            (<Curve>self.curves[j]).linearise(block, x, rate)
         if self.anchors:
             self.predict(block, no_focus)
             self.complete(block, no_focus, eta)

@@ -95,12 +95,14 @@ cdef class DrawCovariance(Move):
     cdef void visit(self, Block block) noexcept nogil:
         cdef double* residuals = take(&block, self.size)
         cdef double* own
+        cdef double loading
         cdef int i, j, k, m = self.size
         for k in range(m):
             own = residuals + k * block.stride
             (<AdditiveEquation>self.equations[k]).residuals(block, self.system.no_focus, own)
             for j in range(k):
-                add_multiple(own, self.system.values[self.loading_slots[k * m + j]], residuals + j * block.stride, block.size)
+                loading = self.system.values[self.loading_slots[k * m + j]]
+                add_multiple(own, loading, residuals + j * block.stride, block.size)
             for i in range(block.size):
                 own[i] *= (<Equation>self.equations[k]).weight[block.start + i]
             for j in range(k + 1):

@@ -32,7 +32,7 @@ cdef class Jump(Move):
         cdef double* proposal = take(&block, 1)
         cdef double* log_ratio = take_zeros(&block, 1)
         cdef double* moves = take(&block, 1)
-        cdef const int* behind = self.transport.behind
+        cdef const int* behind = self.transport.behind[0]
         cdef int i, j
         self.solve(<AdditiveEquation>source, block, x, proposal)
         share_first(block, behind, proposal)

@@ -32,6 +32,7 @@ cdef class DrawTrueValues(PosteriorMove):
         cdef double* log_ratio = take_zeros(&block, 1)
         cdef double* moves = take(&block, 1)
         cdef const double* present = NULL
+        cdef const int* coarsest = transport.behind[posterior.size - 1]
         cdef bint exact = True
         cdef int j
         for j in range(posterior.size - 1, -1, -1):
@@ -40,7 +41,6 @@ cdef class DrawTrueValues(PosteriorMove):
             if not (<Equation>posterior.linked[j]).exact:
                 add_misfit(<Equation>posterior.linked[j], block, posterior.focus, proposal, log_ratio)
                 exact = False
-        share_total(block, transport.behind, log_ratio)
         for j in range(posterior.size - 1):
             if transport.limits[j]:
                 present = present if present else posterior.present_values(&block)
@@ -50,7 +50,8 @@ cdef class DrawTrueValues(PosteriorMove):
         if exact:
             fill(moves, 1, block.size)
         else:
-            block.sums[1] = decide(block, transport.behind, log_ratio, moves)
+            share_total(block, coarsest, log_ratio)
+            block.sums[1] = decide(block, coarsest, log_ratio, moves)
         for j in range(posterior.size):
             adopt(
                 moves, proposal + j * block.stride, self.system.true_values_of(posterior.variables[j], block.start),

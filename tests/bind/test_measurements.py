@@ -197,11 +197,12 @@ def test_the_structure_of_units(data):
     measured = {"x": Replicates("w", by="id"), "d": Berkson("u", 1)}
     result = bound("y ~ x + d + z + visit + z:v", data, **measured)
     structure = result.readings["x"].structure
-    means = data.assign(zv=data.z * data.v).groupby("id")[["z", "zv", "v"]].transform("mean")
-    assert structure.names == ("Intercept", "z", "z:v")
-    assert_allclose(structure.exact[:, 1:], means[["z", "zv"]])
+    means = data.assign(zv=data.z * data.v).groupby("id")[["u", "z", "zv", "v"]].transform("mean")
+    assert structure.names == ("Intercept", "d", "z", "z:v")
+    assert not structure.measured  # d varies within the units, so its assigned values' mean stands in
+    assert_allclose(structure.exact[:, 1:], means[["u", "z", "zv"]])
     held = hold(result, {"z": 2})
-    assert_allclose(held["x"].exact[:, 2], 2 * means.v)
+    assert_allclose(held["x"].exact[:, 3], 2 * means.v)
     assert_allclose(held[None].exact[:, 3], 2 * data.v)
     refusal("'d', which varies within", "y ~ x + d", data, options={"latent": {"x": Latent(on="d")}}, **measured)
 

@@ -8,21 +8,21 @@ from scipy import special, stats
 
 import mismeasure as mm
 
+# With rows enough for the naive estimate to be clearly wrong.
 FAMILIES = [
-    ("gaussian", "identity"),
-    ("gaussian", "log"),
-    ("bernoulli", "logit"),
-    ("binomial", "probit"),
-    ("binomial", "cloglog"),
-    ("poisson", "log"),
-    ("negative_binomial", "log"),
-    ("gamma", "log"),
+    ("gaussian", "identity", 1_500),
+    ("gaussian", "log", 400),
+    ("bernoulli", "logit", 10_000),
+    ("binomial", "probit", 800),
+    ("binomial", "cloglog", 800),
+    ("poisson", "log", 1_000),
+    ("negative_binomial", "log", 1_500),
+    ("gamma", "log", 800),
 ]
 
 
-@pytest.mark.parametrize(("family", "link"), FAMILIES)
-def test_a_covariate_that_only_correlates_with_x_gets_zero(family, link):
-    rows = 8_000 if family == "bernoulli" else 1_500
+@pytest.mark.parametrize(("family", "link", "rows"), FAMILIES)
+def test_a_covariate_that_only_correlates_with_x_gets_zero(family, link, rows):
     fit = default_model(family, link).fit(study(0, rows, family, link, error_sd=1), seed=1)
     assert_recovers(fit, x=SLOPE, z=0)
     naive = fit.naive().draws["z"]

@@ -49,10 +49,36 @@ def test_separation_leaves_the_prior_to_bound_the_slope():
     assert 2 < fit.summary().at["z", "lower"] < fit.summary().at["z", "upper"] < 15
 
 
-def test_counts_that_are_all_zero():
-    fit = default_model("poisson").fit(study(0, 100) | {"y": np.zeros(100)}, seed=1)
-    assert fit.converged
-    assert fit.summary().at["Intercept", "upper"] < -3
+@pytest.mark.parametrize(("family", "value"), [("poisson", 0), ("bernoulli", 1), ("binomial", 8)])
+def test_a_response_with_no_events_or_nothing_else_gives_a_rate_but_no_slope(family, value):
+    data = study(0, 100) | {"y": np.full(100, value)}
+    with pytest.raises(mm.DataError, match="cannot identify a slope"):
+        default_model(family).fit(data)
+    fit = mm.Model("y ~ 1", family=family, trials="trials" if family == "binomial" else None).fit(data, seed=1)
+    assert np.abs(fit.summary().loc["Intercept", ["lower", "upper"]]).min() > 3
+
+
+@pytest.mark.parametrize(
+    ("measured", "message"),
+    [
+        ({"x": mm.Known("w1", 1.4)}, "leaves nothing for the true values of 'x'"),
+        ({"x": mm.Berkson("w1", 0.1, classical_sd=1.4)}, "leaves nothing"),
+        ({"x": mm.Known("w1", 0.8), "y": mm.Known("y", 2)}, "leaves nothing for the true values of 'y'"),
+        ({"x": mm.Replicates("coarse1", "coarse2")}, "rounded so coarsely"),
+    ],
+)
+def test_errors_that_swamp_or_hide_the_true_values_are_refused(measured, message):
+    data = study(0, 300)
+    data |= {f"coarse{j}": 3 * np.round((data["x_true"] + 0.3 * (data[f"w{j}"] - data["x_true"])) / 3) for j in (1, 2)}
+    with pytest.raises(mm.DataError, match=message):
+        default_model(measured=measured).fit(data)
+
+
+def test_a_reading_far_below_zero_cannot_come_from_a_positive_value():
+    data = study(0, 50)
+    data["w"] = np.where(np.arange(50) == 7, -15, np.exp(data["w1"]))
+    with pytest.raises(mm.DataError, match="row 7.*7 sds below 0"):
+        mm.Model("y ~ log(x)", measured={"x": mm.Known("w", 0.3)}).fit(data)
 
 
 @pytest.mark.parametrize("family", ["gaussian", "bernoulli", "poisson"])
@@ -106,3 +132,37 @@ def test_a_unit_of_thousands_of_rows():
     x = rng.normal(size=200)
     data = {"id": units, "w": rng.normal(x, 0.7)[units], "y": rng.normal(SLOPE * x[units])}
     assert_recovers(mm.Model("y ~ x", measured={"x": mm.Known("w", 0.7, by="id")}).fit(data, seed=1), x=SLOPE)
+
+
+def test_true_values_of_units_and_of_rows_tied_by_a_line_with_no_scatter():
+    rng = np.random.default_rng(0)
+    units, x, z = np.arange(30).repeat(4), rng.normal(size=30), rng.normal(size=120)
+    data = {"id": units, "w": rng.normal(x, 0.7)[units], "v": rng.normal(z, 0.7), "y": x[units] + z}
+    known = {"Intercept": 0, "z": 1, "sd(y)": 0}
+    fit = mm.Model(
+        "y ~ x + z",
+        measured={"x": mm.Known("w", 0.7, by="id"), "z": mm.Known("v", 0.7)},
+        latent=dict.fromkeys("xz", mm.priors.Normal(0, 1)),
+        priors={name: mm.priors.Fixed(value) for name, value in known.items()} | {"x": mm.priors.Normal(1, 1e-4)},
+    ).fit(data, seed=1)
+    np.testing.assert_allclose(fit.true_values("x")["sd"], (5 + 5 / 0.49) ** -0.5, rtol=0.1)
+
+
+def test_units_that_nest_must_be_written_coarsest_first_and_crossed_ones_declared():
+    rng = np.random.default_rng(0)
+    rows = np.arange(120)
+    data = {"school": rows // 12, "pupil": rows // 3, "day": rows % 7} | dict(
+        zip("yab", rng.normal(size=(3, 120)), strict=True)
+    )
+    nested = {"a": mm.Known("a", 0.5, by="pupil"), "b": mm.Known("b", 0.5, by="school")}
+    with pytest.raises(mm.DataError, match="Write b before a"):
+        mm.Model("y ~ a + b", measured=nested).fit(data)
+    crossed = nested | {"b": mm.Known("b", 0.5, by="day")}
+    with pytest.raises(mm.DataError, match="only="):
+        mm.Model("y ~ a + b", measured=crossed).fit(data)
+    given = {("sd(a)", "sd(b)"): mm.priors.Fixed(1)}
+    assert_recovers(
+        mm.Model("y ~ a + b", measured=crossed, latent={"b": mm.Latent(only="1")}, priors=given).fit(data, seed=1),
+        a=0,
+        b=0,
+    )

@@ -72,7 +72,7 @@ def test_default_priors_recover_slopes_and_a_high_correlation():
 )
 def test_browns_sampler_is_refused_outside_his_theorem(data, options, message):
     covered = {
-        "measured": {"x": mm.Known("w", 1)},
+        "measured": {"x": mm.Known("w", 0.4)},
         "latent": {"x": priors.Normal(0, 1)},
         "priors": {"cov": priors.InverseWishart(2, 1)},
     }

@@ -54,7 +54,7 @@ def test_print(fit):
     text = " ".join(str(fit).split())
     for words in [
         "y is gaussian, with identity link; its residual is normal",
-        "w1, w2 are x plus an error that is normal",
+        "w1, w2 are the true x plus an error that is normal",
         "depends on center(z), g[T.b]",
         "x has no reading in 3 rows",
         "299 rows; dropped 1 row",
@@ -150,3 +150,15 @@ def test_bad_requests(fit, call, error, message):
 def test_priors_that_do_not_suit_are_refused(given, message):
     with pytest.raises(mm.ModelError, match=message):
         default_model("poisson", priors=given).fit(study(0, 50, "poisson"))
+
+
+def test_berkson_densities_with_exact_rows_and_units():
+    rng = np.random.default_rng(0)
+    units, assigned, sds = np.arange(40).repeat(2), rng.normal(5, 0.1, 40), np.resize([0.05, 0.02], 40)
+    data = {"id": units, "w": assigned[units], "sd": sds[units], "y": rng.normal(size=80)}
+    found = mm.Model("y ~ x", measured={"x": mm.Berkson("w", "sd", by="id")}).fit(data, seed=1).density("x")
+    expected = stats.norm.pdf(found["x"].to_numpy()[:, None], assigned, sds).mean(1)
+    np.testing.assert_allclose(found["mean"], expected, atol=0.01 * expected.max())
+    data["sd"] = np.resize([0.05, 0], 80)
+    error = mm.Model("y ~ x", measured={"x": mm.Berkson("w", "sd")}).fit(data, seed=1).density("x", of="error")
+    np.testing.assert_allclose(error["mean"], stats.norm.pdf(error["x"], 0, 0.05), rtol=1e-9)

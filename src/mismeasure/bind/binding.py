@@ -11,6 +11,7 @@ from mismeasure.bind.correlations import bind_correlations
 from mismeasure.bind.dataset import Dataset
 from mismeasure.bind.designs import regression_design, stand_in, structural_design
 from mismeasure.bind.evaluation import Memory
+from mismeasure.bind.identification import check_identified
 from mismeasure.bind.matrices import Coder
 from mismeasure.bind.readings import bind_readings
 from mismeasure.bind.response import bind_responses, bind_trials, check_measured_response
@@ -44,7 +45,7 @@ def bind(description: Description, data: Any, missing: str = "raise") -> Dataset
     coder = Coder(table, {factor: Memory() for factor in factors if factor not in stand_ins}, stand_ins)
     builder = coder.builder(table)
     offsets = [builder.values[offset] for offset in description.parsed.right_side.offsets]
-    return Dataset(
+    dataset = Dataset(
         index=table.index,
         responses=responses,
         trials=trials,
@@ -60,3 +61,5 @@ def bind(description: Description, data: Any, missing: str = "raise") -> Dataset
         notes=tuple(notes),
         coder=coder,
     )
+    check_identified(description, dataset)
+    return dataset

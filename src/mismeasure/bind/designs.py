@@ -16,7 +16,7 @@ from mismeasure.bind.units import averaged, first_rows, is_within
 from mismeasure.describe.description import Description
 from mismeasure.describe.factors import Factor
 from mismeasure.describe.formula import INTERCEPT, Term
-from mismeasure.describe.measurement import Latent
+from mismeasure.describe.measurement import Latent, is_assigned
 from mismeasure.errors import DataError, first_few
 
 
@@ -49,7 +49,9 @@ def structural_design(
     matrix = builder.build(terms)
     matrix = replace(matrix, values=averaged(readings.units, matrix.values))
     rows = slice(None) if readings.units is None else first_rows(readings.units)
-    design = _full_rank(matrix, description.measured_terms, implied, f" in the mean of {name!r}", rows)
+    # An assigned value that varies within these units stands in for its true value, as one more exact column.
+    measured = [key for key, term in description.measured_terms.items() if is_within(units[name], units[term.variable])]
+    design = _full_rank(matrix, measured, implied, f" in the mean of {name!r}", rows)
     own = stand_in(description.structural_factor(name), readings.naive)
     _require_scatter(name, matrix, np.where(np.isnan(readings.naive), np.nan, own), rows)
     return design
@@ -75,12 +77,28 @@ def _structural_terms(
             inherited.append(term)
             # The user did not ask for it here, so it is no fault if the intercept or other terms make it redundant.
             implied.append(term)
-        elif (variable := measured[term[0].name].variable) in earlier:
+        elif (variable := measured[term[0].name].variable) in order[: order.index(name)]:
             inherited.append((description.structural_factor(variable),))
+            if variable not in earlier:
+                _require_assigned(description, name, variable, units)
+                implied.append(inherited[-1])
     offsets: list[Term] = [(offset,) for offset in side.offsets]
     distinct = {frozenset(term): term for term in reversed(inherited + terms)}  # a:b is b:a
     terms = sorted(dict.fromkeys(distinct[frozenset(term)] for term in inherited + terms), key=len)
     return terms + offsets, implied + offsets
+
+
+def _require_assigned(description: Description, name: str, earlier: str, units: Mapping[str, Units]) -> None:
+    """Leaving the earlier variable out would take the two to be independent, and bias both slopes if they are not."""
+    if is_assigned(description.measured[earlier]):
+        return
+    advice = f"If the two are independent given the rest, list the rest in latent={{{name!r}: Latent(only=...)}}."
+    if is_within(units[earlier], units[name]):
+        advice = f"Write {name} before {earlier} in the formula."
+    raise DataError(
+        f"the mean of {name!r} cannot depend on {earlier!r}, which varies within these units. {advice}",
+        description.measured[name].by,
+    )
 
 
 def _full_rank(

@@ -16,6 +16,7 @@ from mismeasure.describe.description import Description
 from mismeasure.describe.measurement import Berkson, Known, Measurement, Proxy, Replicates, SpreadPrior
 from mismeasure.errors import DataError
 
+ABSURD = 7  # sds: no normal error in a billion is that large
 LEAST_POSITIVE = 3  # readings from which the population of a log can have a place and a spread
 
 
@@ -118,3 +119,6 @@ def _check_positive(name: str, measurement: Measurement, readings: Readings, tab
     positive = np.count_nonzero(readings.values > 0) + np.count_nonzero(readings.exact > 0)
     if positive < LEAST_POSITIVE and measurement.error_scale is None:
         raise DataError(f"{reason} at least {LEAST_POSITIVE} readings must be above 0, not {positive}.", column)
+    if readings.sd is not None:
+        is_absurd = (readings.values[:, 0] < -ABSURD * readings.sd[:, 1]) & (readings.limit >= 0)
+        table.refuse(is_absurd, column, f"{reason} no reading can be more than {ABSURD} sds below 0.")

@@ -11,7 +11,7 @@ from mismeasure.plan.problem import BLOCK
 
 
 def arrange(data: Dataset) -> tuple[Integers | None, Integers]:
-    """The table's rows in the engine's order, or None if that is the table's own; and where its blocks start and end."""
+    """The table's rows in the engine's order, or None if it is their own; and where its blocks start and end."""
     rows = len(data.index)
     leaders = [each.units.firsts[each.units.codes] for each in data.readings.values() if each.units is not None]
     if not leaders:

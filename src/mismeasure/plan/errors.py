@@ -118,7 +118,7 @@ def _berkson(
     """The error is true value - assigned value: the assigned value is the signal, and the true value takes the place of
     the reading.
     """
-    errors, assigned = [], Form.of(column=np.nan_to_num(scaled[0]))
+    errors, assigned = [], Form.of(column=np.nan_to_num(true_value.of_unit(scaled[0])))
     if measurement.classical_sd is not None:
         assigned = Form.of(variable=layout.add_variable(layout.variables[true_value.number]))
         reading = replace(signal, form=assigned)

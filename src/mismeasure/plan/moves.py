@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from scipy import linalg
 
-from mismeasure.arrays import Floats
+from mismeasure.arrays import Floats, Integers
 from mismeasure.plan.planning import Plan
 from mismeasure.plan.problem import MixturePlan, MovePlan, Problem, StudentTPlan
 
@@ -27,12 +28,9 @@ def assign_moves(plan: Plan) -> list[MovePlan]:
             moves.append(MovePlan("hidden", law=number))
         if isinstance(law, MixturePlan):
             moves.append(MovePlan("atoms", law=number, coordinate=coordinate))
-    is_limited = any(variable.limits is not None for variable in problem.variables)
-    held_undisturbed = len(focuses) == 1 and not problem.has_hidden_states and not is_limited
+    moves += _true_values(problem)
     mixtures = [number for number, law in enumerate(problem.laws) if isinstance(law, MixturePlan)]
     for focus in focuses or [()]:
-        if focus:
-            moves.append(MovePlan("true_values", every=4 if held_undisturbed else 1, focus=focus))
         # A law's weights move along with the true values in its equations.
         linked = {equation.law for equation in problem.equations if set(focus) & set(equation.variables)}
         if laws := tuple(law for law in mixtures if law in linked or not focus):
@@ -45,8 +43,7 @@ def assign_moves(plan: Plan) -> list[MovePlan]:
 def row_moves(problem: Problem) -> list[MovePlan]:
     """Those that leave the parameters alone."""
     hidden = [MovePlan("hidden", law=number) for number, law in enumerate(problem.laws) if law.kind != "gaussian"]
-    true_values = [MovePlan("true_values", focus=focus) for focus in _focuses(problem)]
-    return _anchors(problem) + _jumps(problem) + hidden + true_values
+    return _anchors(problem) + _jumps(problem) + hidden + [replace(move, every=1) for move in _true_values(problem)]
 
 
 def _summed(problem: Problem, axes: Floats, log_knees: Floats) -> list[MovePlan]:
@@ -71,12 +68,41 @@ def _summed(problem: Problem, axes: Floats, log_knees: Floats) -> list[MovePlan]
     ]
 
 
-def _focuses(problem: Problem) -> list[tuple[int, ...]]:
-    """Variables with the same units move together. Those with limits go last, which is to be drawn first."""
+def _levels(problem: Problem) -> list[tuple[int, ...]]:
+    """The variables by their units, finest first. In each, those with limits go last, which is to be drawn first."""
     groups: dict[bytes, list[int]] = {}
-    for number, variable in enumerate(problem.variables):
-        groups.setdefault(b"" if variable.behind is None else variable.behind.tobytes(), []).append(number)
-    return [tuple(sorted(group, key=lambda k: problem.variables[k].limits is not None)) for group in groups.values()]
+    for number in sorted(range(len(problem.variables)), key=lambda k: problem.variables[k].limits is not None):
+        groups.setdefault(_first_rows(problem, number).tobytes(), []).append(number)
+    return sorted(map(tuple, groups.values()), key=lambda level: -len(np.unique(_first_rows(problem, level[0]))))
+
+
+def _focuses(problem: Problem) -> list[tuple[int, ...]]:
+    """Variables move together where their units nest. Units that cross take turns."""
+    focuses: list[tuple[int, ...]] = []
+    for level in reversed(_levels(problem)):
+        own = _first_rows(problem, level[0])
+        around = [
+            j for j, focus in enumerate(focuses) if ((outer := _first_rows(problem, focus[0]))[own] == outer).all()
+        ]
+        for j in around:
+            focuses[j] = level + focuses[j]
+        if not around:
+            focuses.append(level)
+    return focuses
+
+
+def _first_rows(problem: Problem, variable: int) -> Integers:
+    behind = problem.variables[variable].behind
+    return np.arange(problem.rows) - (0 if behind is None else behind)
+
+
+def _true_values(problem: Problem) -> list[MovePlan]:
+    """One Metropolis step for all the rows of a large unit is seldom accepted, so each level has its own as well."""
+    is_limited = any(variable.limits is not None for variable in problem.variables)
+    focuses, levels = _focuses(problem), _levels(problem)
+    extra = [level for level in levels if level not in focuses] if is_limited or _anchors(problem) else []
+    held_undisturbed = len(focuses + extra) == 1 and not problem.has_hidden_states and not is_limited
+    return [MovePlan("true_values", 4 if held_undisturbed else 1, focus) for focus in extra + focuses]
 
 
 def _anchors(problem: Problem) -> list[MovePlan]:

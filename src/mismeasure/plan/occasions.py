@@ -8,6 +8,7 @@ import numpy as np
 
 from mismeasure.arrays import Floats, Integers
 from mismeasure.describe.measurement import Replicates
+from mismeasure.errors import DataError
 from mismeasure.plan.coefficients import Affine, Coefficients
 from mismeasure.plan.forms import Form, Piece
 from mismeasure.plan.layout import Layout
@@ -15,6 +16,8 @@ from mismeasure.plan.scaling import grid_step, rough_sd
 from mismeasure.plan.values import Value
 
 SHIFT_SD = 2.5
+MOST_TIED = 0.7
+HIDDEN_ERROR = 0.03  # of the readings' variance: about the share by which it would flatten a slope
 
 
 class Occasions:
@@ -40,6 +43,7 @@ class Occasions:
         shifts = self.contrasts @ self.fitted
         self.within = float(np.linalg.norm(deviations - (shifts[:, None] - shifts @ self.shares) * self.present))
         self.error_sd = _error_sd(self.readings - shifts[:, None], self.present, first, exact)
+        self._refuse_coarse_rounding(measurement)
         self.free: list[Value] = []
         self.shifts = self._add_shifts(layout, measurement, unit) if len(self.gram) else [Form()] * size
 
@@ -65,9 +69,25 @@ class Occasions:
         if not step:
             return 0.0
         # Values that merely recur are not rounded: readings on a grid that differ at all differ by a step.
-        ranges = np.ptp(np.where(self.present > 0, self.readings, self.means), axis=0)
-        ranges = ranges[ranges > 1e-9]
+        ranges = self._ranges[self._ranges > 1e-9]
         return min(step, 2 * float(np.median(ranges)) if len(ranges) else 10 * self.error_sd)
+
+    def _refuse_coarse_rounding(self, measurement: Replicates) -> None:
+        """Readings that mostly round the same way share their rounding error, which their differences cannot show."""
+        repeated = self.counts > 1
+        if not repeated.any():
+            return
+        tied = float(np.mean(self._ranges[repeated] < 1e-9))
+        if tied > MOST_TIED and self.grid_step**2 / 12 > HIDDEN_ERROR * self.means[self.counts > 0].var():
+            raise DataError(
+                f"the replicates are rounded so coarsely that they tie in {tied:.0%} of rows, which hides most of "
+                "their error. Use Known on their mean, with an sd that includes the rounding.",
+                measurement.columns[0],
+            )
+
+    @cached_property
+    def _ranges(self) -> Floats:
+        return np.ptp(np.where(self.present > 0, self.readings, self.means), axis=0)
 
     def _add_shifts(self, layout: Layout, measurement: Replicates, unit: float) -> list[Form]:
         first, count = measurement.shift == "first", len(self.gram)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +14,12 @@ from mismeasure.plan.values import Number, Value
 
 # Noise as a sum of independent laws: by the law's number, what it is multiplied by.
 Blend = dict[int, Number]
-OPERATIONS = {"add": np.add, "multiply": np.multiply, "exp": lambda x, _: np.exp(x), "log": lambda x, _: np.log(x)}
+OPERATIONS: dict[str, Callable[[Floats, Floats], Floats]] = {
+    "add": np.add,
+    "multiply": np.multiply,
+    "exp": lambda x, _: np.exp(x),
+    "log": lambda x, _: np.log(x),
+}
 
 
 @dataclass(eq=False)

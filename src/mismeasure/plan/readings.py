@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from mismeasure.arrays import Floats
+from mismeasure.describe.error_links import ErrorGroup
 from mismeasure.describe.laws import Gaussian
 from mismeasure.plan.correlated import add_correlated_laws, innovations
 from mismeasure.plan.errors import Error
@@ -19,8 +21,27 @@ from mismeasure.plan.true_value import limited
 from mismeasure.plan.values import exp
 
 
-def add_independent(layout: Layout, error: Error) -> Blend:
-    """Returns the error's law, as do the other two."""
+def add_readings(
+    layout: Layout,
+    groups: Sequence[ErrorGroup],
+    errors: Mapping[str, list[Error]],
+    given: Mapping[tuple[str, str], Floats],
+) -> dict[str, Blend]:
+    """Returns the law of each variable's first error. Only a Berkson variable has a second, which is never linked."""
+    blends: dict[str, Blend] = {}
+    for group in groups:
+        linked = [errors[name][0] for name in group.names]
+        found = _add_learned_links(layout, linked) if group.learned else _add_given_links(layout, linked, given)
+        blends.update(zip(group.names, found, strict=True))
+    for name, (first, *others) in errors.items():
+        if name not in blends:
+            blends[name] = _add_independent(layout, first)
+        for error in others:
+            _add_independent(layout, error)
+    return blends
+
+
+def _add_independent(layout: Layout, error: Error) -> Blend:
     law = add_known_law(layout) if error.law is None else add_law(layout, error.law, error.noise)
     if error.occasions and isinstance(error.law, Gaussian) and error.occasions.can_pool:
         error.occasions.add_pooled(layout, error.signals[0] - error.occasions.shifts[0], law)
@@ -36,7 +57,7 @@ def add_independent(layout: Layout, error: Error) -> Blend:
     return {law: 1.0}
 
 
-def add_learned_links(layout: Layout, errors: Sequence[Error]) -> list[Blend]:
+def _add_learned_links(layout: Layout, errors: Sequence[Error]) -> list[Blend]:
     """Each error is a multiple of those before it on the same occasion, plus its own.
 
     Where an earlier reading is missing beside a later one, it becomes an unknown.
@@ -53,7 +74,7 @@ def add_learned_links(layout: Layout, errors: Sequence[Error]) -> list[Blend]:
     return blends
 
 
-def add_given_links(layout: Layout, errors: Sequence[Error], given: Mapping[tuple[str, str], Floats]) -> list[Blend]:
+def _add_given_links(layout: Layout, errors: Sequence[Error], given: Mapping[tuple[str, str], Floats]) -> list[Blend]:
     """Each normal error is regressed on those before it, with the coefficients that its row's correlations imply."""
     names, count = [error.true_value.name for error in errors], len(errors)
     log_sizes = [0.0 if error.law is None else add_sd(layout, error.noise) for error in errors]
@@ -99,9 +120,8 @@ def _form(layout: Layout, error: Error, occasion: int, needed: Floats | None = N
     spread = true_value.of_unit if shared else np.asarray
     plan = VariablePlan(np.zeros(len(unknown)), true_value.behind if shared else None, is_reading=True)
     if error.limit is not None:
-        limits = spread(np.where(unknown, readings, np.nan))
-        plan = limited(plan, limits, np.where(spread(error.limit < 0) > 0, -1.0, 1.0))
-        plan.start[np.isfinite(limits)] = (limits - 0.1 * plan.sides * spread(_sds(error)))[np.isfinite(limits)]
+        limits, sides = spread(np.where(unknown, readings, np.nan)), np.where(spread(error.limit < 0) > 0, -1.0, 1.0)
+        plan = limited(replace(plan, start=np.nan_to_num(limits)), limits, sides, spread(_sds(error)))
     reading = Form.of(variable=layout.add_variable(plan))
     # In the other rows the variable is idle, and is given a standard normal law.
     idle = (spread(unknown) == 0) & (true_value.leads if shared else True)

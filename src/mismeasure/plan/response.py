@@ -11,7 +11,7 @@ import numpy as np
 from mismeasure.arrays import Floats
 from mismeasure.bind.dataset import Dataset
 from mismeasure.describe.description import Description
-from mismeasure.errors import DataError
+from mismeasure.errors import DataError, ModelError
 from mismeasure.plan.correlated import add_correlated_laws, add_inverse_wishart, innovations
 from mismeasure.plan.forms import Form
 from mismeasure.plan.laws import Noise, add_law
@@ -22,7 +22,7 @@ from mismeasure.plan.problem import ScalePrior
 from mismeasure.plan.scaling import Scaling, grid_step, rough_sd
 from mismeasure.plan.structure import Population
 from mismeasure.plan.values import Number
-from mismeasure.priors import InverseWishart
+from mismeasure.priors import Fixed, InverseWishart
 
 # Priors on the square root of the dispersion, which is about the sd that it adds on the link's scale.
 DISPERSION = ScalePrior("half_t", 3, 1), "its square root is HalfT(df=3, scale=1)"
@@ -48,8 +48,12 @@ def add_regression(layout: Layout, model: Description, data: Dataset, features: 
     for response in data.responses.values():
         seen &= np.isfinite(response)
     for name in model.measured_responses:
-        if (units := data.readings[name].units) is not None:
-            seen &= units.leads
+        units = data.readings[name].units
+        leads = np.ones(len(seen), bool) if units is None else units.leads
+        if (lacking := leads & ~seen).any():
+            problem = f"beside the measured response {name!r}, no row can lack another response."
+            raise DataError(problem, next(iter(data.responses)), data.index[lacking].tolist())
+        seen &= leads
     add = _add_additive if model.link == "identity" else _add_linked
     regression = add(layout, model, data, features, regressors, offset, seen)
     regression.equations = range(first, len(layout.equations))
@@ -84,6 +88,10 @@ def _add_additive(
         forms.append(means[-1] - response)
         noises.append(_residual_noise(model, name, scaling.unit, outcome[seen], rough[seen]))
         residuals.append(rough[seen])
+    if len(names) > 1 and any(layout.prior_of(noise.name("sd")) == Fixed(0) for noise in noises):
+        raise ModelError(
+            "With several responses no residual sd can be fixed at 0: its correlations would mean nothing."
+        )
     if isinstance(prior := model.priors.get("cov"), InverseWishart):
         blends, regression.scale, regression.loadings = add_inverse_wishart(layout, prior, noises, np.array(residuals))
     else:

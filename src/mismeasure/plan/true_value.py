@@ -92,10 +92,12 @@ class TrueValue:
         return limited(plan, np.fmax(upper, lower), np.where(np.isfinite(lower), -1.0, 1.0))
 
 
-def limited(plan: VariablePlan, limits: Floats, sides: Floats) -> VariablePlan:
-    """`limits` is NaN where there is none. The start is moved inside them."""
+def limited(plan: VariablePlan, limits: Floats, sides: Floats, room: Floats | float = 0.1) -> VariablePlan:
+    """`limits` is NaN where there is none. The start is moved at least `room` inside them."""
     limits = np.where(np.isnan(limits), NO_LIMIT * sides, limits)
-    return replace(plan, start=sides * np.minimum(sides * plan.start, sides * limits - 0.1), limits=limits, sides=sides)
+    return replace(
+        plan, start=sides * np.minimum(sides * plan.start, sides * limits - room), limits=limits, sides=sides
+    )
 
 
 def _first_guess(model: Description, name: str, readings: Readings, exact: Floats) -> Floats:

@@ -36,6 +36,8 @@ def _draws(estimate: Estimate, names: Sequence[str] | None) -> Floats:
     if not places:
         raise ModelError("None of these parameters varies.")
     draws = estimate.sample.draws[places]
+    if not np.ptp(draws, axis=(1, 2)).all():
+        raise ModelError("A parameter never moved: the run is too short.")
     draws = draws - draws.mean(axis=(1, 2), keepdims=True)
     flat = draws.reshape(len(draws), -1).T
     triangle, order = linalg.qr(flat / np.linalg.norm(flat, axis=0), mode="r", pivoting=True)

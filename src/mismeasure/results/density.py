@@ -27,6 +27,8 @@ OUTER_LEVELS = np.array([0.0005, 0.9995])
 def density(
     estimate: Estimate, name: str, of: str, at: ArrayLike | None, given: Mapping[str, Any], prob: float
 ) -> pd.DataFrame:
+    if not isinstance(given, Mapping):
+        raise ModelError(f"given must be a dict such as {{'age': 50}}, not {given!r}.")
     levels, states, logged = tails(prob), estimate.each_state(DRAWS), False
     if of == "true":
         true_value = estimate.measured(name).true_value

@@ -76,7 +76,7 @@ class Fit:
         return self._naive
 
     def true_values(self, name: str, prob: float = 0.95) -> pd.DataFrame:
-        """By row, or by unit where there is a `by`, a measured variable's true value given all the data: mean, sd, lower, upper."""
+        """By row or unit, a measured variable's true value given all the data: mean, sd, lower, upper."""
         return true_values.true_values(self._estimate, name, prob)
 
     def density(

@@ -10,6 +10,7 @@ import numpy as np
 
 from mismeasure.arrays import Floats
 from mismeasure.bind.holding import hold
+from mismeasure.describe.measurement import Berkson
 from mismeasure.errors import ModelError
 from mismeasure.plan.parameters import States
 from mismeasure.results.estimate import Estimate
@@ -24,22 +25,19 @@ def populations(estimate: Estimate, name: str, states: list[States], given: Mapp
     Substituting the structural equations into each other leaves each row's mean plus a multiple of each one's noise.
     """
     plan, true_value = estimate.plan, estimate.measured(name).true_value
-    if true_value.number not in plan.populations:
-        raise ModelError(f"The density of {name!r} is not supported: it is a gamma response.")
+    if obstacle := _obstacle(estimate, name, given):
+        raise ModelError(f"The density of {name!r} is not supported: {obstacle}.")
     held = _held_columns(estimate, given) if given else {}
     result = []
     for state in states:
         multiples: dict[int, float] = defaultdict(float, {true_value.number: 1.0})
-        means, variances, blend = np.zeros(plan.problem.rows), np.zeros(plan.problem.rows), defaultdict(float)
+        blend: dict[int, float] = defaultdict(float)
+        means, variances = np.zeros((2, plan.problem.rows))
         for variable, population in reversed(plan.populations.items()):
             if not (multiple := multiples[variable]):
                 continue
             for piece in population.mean.pieces:
                 coefficient = multiple * float(state.of(piece.coefficient))
-                if piece.curve:
-                    raise ModelError(
-                        f"The density of {name!r} is not supported: its mean is not linear in true values."
-                    )
                 if piece.variable >= 0:
                     multiples[piece.variable] += coefficient
                 else:
@@ -56,6 +54,29 @@ def populations(estimate: Estimate, name: str, states: list[States], given: Mapp
         merged = population_so_far.merged(max(smoothing / 2, 6 * float(means.std()) / MOST_BINS))
         result.append(merged.plus(noise) if noise else merged)
     return result
+
+
+def _obstacle(estimate: Estimate, name: str, given: Mapping[str, Any]) -> str | None:
+    model, plan = estimate.model, estimate.plan
+    ancestors = {plan.measured[name].true_value.number}
+    if not ancestors <= plan.populations.keys():
+        return "it is a gamma response"
+    for variable, population in reversed(plan.populations.items()):
+        if variable in ancestors:
+            if any(piece.curve for piece in population.mean.pieces):
+                return "a covariate enters its mean as x, but has its population on the log scale"
+            ancestors |= {piece.variable for piece in population.mean.pieces}
+    berkson = {
+        each
+        for each, measured in plan.measured.items()
+        if measured.true_value.number in ancestors and isinstance(model.measured[each], Berkson)
+    }
+    if any(len(berkson.intersection(group.names)) > 1 for group in model.error_groups):
+        return "it depends on Berkson errors that are correlated"
+    in_offsets = {column for offset in model.parsed.right_side.offsets for column in offset.columns}
+    if name in model.measured_responses and in_offsets.intersection(given):
+        return "given cannot hold an offset"
+    return None
 
 
 def _held_columns(estimate: Estimate, given: Mapping[str, Any]) -> dict[int, Floats]:

@@ -58,9 +58,10 @@ def _closing(estimate: Estimate, naive: Estimate | None) -> Iterator[str]:
         left_out = int(regression.weight.sum()) - len(naive.data.index)
         yield (
             "The naive estimates take the readings, or their mean, as true."
+            + (" They take limits as readings." * any(each.limit.any() for each in estimate.data.readings.values()))
             + (f" They cannot use {counted(left_out, 'row')}." if left_out else "")
             + ("" if naive.sample.converged else " Their own chains did not converge.")
         )
-    by = " of Brown's Gibbs sampler" if estimate.options.sampler else ""
-    yield f"{counted(chains, 'chain')}{by} of {draws:,} draws, after {estimate.sample.warmup:,} of warm-up."
+    by = ", by Brown's Gibbs sampler" if estimate.options.sampler else ""
+    yield f"{counted(chains, 'chain')} of {draws:,} draws, after {estimate.sample.warmup:,} of warm-up{by}."
     yield verdict(estimate)

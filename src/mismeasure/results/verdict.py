@@ -12,7 +12,7 @@ def verdict(estimate: Estimate) -> str:
     sample, found = estimate.sample, estimate.sample.diagnostics
     ess = np.minimum(found.ess_bulk, found.ess_tail)
     if sample.converged:
-        return f"Converged: the largest R-hat is {np.nanmax(found.r_hat):.3f} and the least ESS {np.nanmin(ess):,.0f}."
+        return f"Converged: the largest R-hat is {np.nanmax(found.r_hat):.4f} and the least ESS {np.nanmin(ess):,.0f}."
     worst = int(sample.shortfall.argmax())
     return (
         f"Not converged: {estimate.names[worst]!r} has R-hat {found.r_hat[worst]:.3f} and ESS {ess[worst]:,.0f}, where "

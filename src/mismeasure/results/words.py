@@ -28,7 +28,11 @@ def model_in_words(estimate: Estimate) -> Iterator[str]:
         if name in model.latent:
             yield _population(model, name, readings)
     for group in model.error_groups:
-        yield f"The errors of {listed(group.names)} have {'learned' if group.learned else 'the given'} correlations."
+        if group.learned:
+            yield f"The errors of {listed(group.names)} on one occasion have learned correlations."
+    for pair, link in model.given_links.items():
+        kind = "covariance" if link.is_covariance else "correlation"
+        yield f"The errors of {' and '.join(pair)} have {kind} {link.value}."
     if len(model.measured) > 1 and [len(group.names) for group in model.error_groups] != [len(model.measured)]:
         yield f"{'Other errors' if model.error_groups else 'The errors'} are taken to be independent of each other."
     dropped = f"; dropped {counted(data.dropped, 'row')} with missing values" if data.dropped else ""
@@ -68,23 +72,25 @@ def _response(estimate: Estimate) -> str:
 
 def _readings(name: str, measurement: Measurement) -> str:
     columns = listed(measurement.columns)
-    opening = "Readings, on the log scale:" if measurement.error_scale else "Readings:"
+    name = f"the true {name}"
+    if measurement.error_scale:
+        columns, name = listed([f"log({column})" for column in measurement.columns]), f"the log of {name}"
     match measurement:
         case Replicates():
             several = len(measurement.columns) > 1
             return (
-                f"{opening} {columns} {'are' if several else 'is'} {name} plus an error that is "
+                f"Readings: {columns} {'are' if several else 'is'} {name} plus an error that is "
                 f"{_law(measurement.error)}, with constant spread.{SHIFTS[several and measurement.shift]}"
             )
         case Proxy():
-            return f"{opening} {columns} is a line in {name} plus an error that is {_law(measurement.error)}."
+            return f"Readings: {columns} is a line in {name} plus an error that is {_law(measurement.error)}."
         case Known(reliability=None):
-            return f"{opening} {columns} is {name} plus a normal error with {_sd(measurement.sd)}."
+            return f"Readings: {columns} is {name} plus a normal error with {_sd(measurement.sd)}."
         case Known():
-            return f"{opening} {columns} is {name} plus a normal error, with reliability {measurement.reliability:g}."
+            return f"Readings: {columns} is {name} plus a normal error, with reliability {measurement.reliability:g}."
     assert isinstance(measurement, Berkson)
     text = (
-        f"{opening} {name} is its assigned value plus a normal Berkson error with {_sd(measurement.sd)}. {columns} is"
+        f"Readings: {name} is its assigned value plus a normal Berkson error with {_sd(measurement.sd)}. {columns} is"
     )
     if measurement.classical_sd is None:
         return f"{text} the assigned value."
@@ -105,7 +111,10 @@ def _special_rows(name: str, measurement: Measurement, readings: Readings) -> It
     if isinstance(measurement, Known) and measurement.has_limits:
         upper, lower = (int((readings.limit == side).sum()) for side in (1, -1))
         detections = int((np.isfinite(readings.values[:, 0]) | np.isfinite(readings.exact)).sum()) - upper - lower
-        yield f"There are {counted(upper, 'upper limit')}, {counted(lower, 'lower limit')} and {counted(detections, 'detection')}."
+        limits = f"{counted(upper, 'upper limit')}, {counted(lower, 'lower limit')}"
+        yield f"It has {limits} and {counted(detections, 'detection')}."
+    if isinstance(measurement, Known | Berkson) and isinstance(measurement.sd, SpreadPrior):
+        yield "The data say little of that sd, so the estimates rest on its prior."
     if exact := int(np.isfinite(readings.exact).sum()):
         yield f"{name} is exact in {counted(exact, 'row')}."
     if unread := int((np.isnan(readings.naive) & leads).sum()):
