@@ -12,11 +12,11 @@ import mismeasure as mm
 FAMILIES = [
     ("gaussian", "identity", 1_500),
     ("gaussian", "log", 400),
-    ("bernoulli", "logit", 10_000),
+    ("bernoulli", "logit", 8_000),
     ("binomial", "probit", 800),
     ("binomial", "cloglog", 800),
     ("poisson", "log", 1_000),
-    ("negative_binomial", "log", 1_500),
+    ("negative_binomial", "log", 2_500),
     ("gamma", "log", 800),
 ]
 
