@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,8 +11,18 @@ import numpy as np
 import pandas as pd
 
 from mismeasure.arrays import Floats, Integers
+from mismeasure.bind.expression import Node
 from mismeasure.bind.matrices import Coder
 from mismeasure.describe.formula import Term
+
+
+@dataclass(frozen=True)
+class Smooth:
+    """What a smooth adds to its straight line, which is the design's column of the same name."""
+
+    argument: Node  # of true values, or just a column
+    multiplier: Floats | None  # by row: its group's indicator, or a numeric `by`
+    knots: int | tuple[float, ...] | None  # as the user gave them
 
 
 @dataclass(frozen=True)
@@ -20,9 +30,10 @@ class Design:
     """The right-hand side of one equation. Its columns are linearly independent."""
 
     names: tuple[str, ...]  # every coefficient, measured terms included, in formulaic's order
-    measured: tuple[str, ...]  # the names that are terms in a measured variable, such as x or log(x)
+    measured: dict[str, Node]  # the columns that involve a measured variable, in that order
     exact: Floats  # (row, column): the other names' columns, in their order
     terms: Sequence[Term]
+    smooths: dict[str, Smooth] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -56,6 +67,7 @@ class Readings:
     # The reading, or the mean reading of the row or unit, else the exact value, else NaN. In every row of a unit.
     naive: Floats
     structure: Design | None  # what the mean of the true value depends on, where it has a population to learn
+    spread: Design | None = None  # what its log spread depends on, if anything; exact columns, and no intercept
 
 
 @dataclass(frozen=True)
@@ -82,8 +94,10 @@ class Dataset:
 def _take(part: Any, rows: Integers) -> Any:
     if isinstance(part, np.ndarray):
         return part[rows]
+    if isinstance(part, Node):
+        return Node(part.operation, tuple(_take(each, rows) for each in part.operands), _take(part.value, rows))
     if isinstance(part, dict):
         return {key: _take(each, rows) for key, each in part.items()}
-    if isinstance(part, Dataset | Design | Readings | Units):
+    if isinstance(part, Dataset | Design | Readings | Units | Smooth):
         return replace(part, **{each.name: _take(getattr(part, each.name), rows) for each in fields(part)})
     return part
