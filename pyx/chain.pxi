@@ -1,7 +1,7 @@
 MOVES = {
     "jump": Jump, "swap_atoms": SwapAtoms, "tail_weight": DrawTailWeight, "hidden": DrawHidden, "atoms": DrawAtoms,
     "anchors": MoveAnchors, "true_values": DrawTrueValues, "sticks": DrawSticks, "hamiltonian": Hamiltonian,
-    "coefficients": DrawCoefficients, "covariance": DrawCovariance,
+    "coefficients": DrawCoefficients, "covariance": DrawCovariance, "lattice": DrawFromLattice,
     "summed_hamiltonian": SummedHamiltonian, "summed_labels": DrawSummedLabels,
 }
 

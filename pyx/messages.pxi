@@ -17,6 +17,7 @@ cdef void add_unlinked(Equation equation, Block block, Focus focus) noexcept nog
         if equation.law_number >= 0:
             equation.send_message(block)
         equation.add_likelihood(block, focus, NULL)
+        equation.add_row_normaliser(block)
         equation.add_base_gradient(block, focus, block.work[equation.number].score)
 
 

@@ -81,14 +81,10 @@ cdef class Posterior(RowPass):
             self.by_values[(<Law>self.system.laws[j]).scale] += term.slope
         for j in range(self.system.equation_count):
             density += collect(<Equation>self.system.equations[j], sums, self.by_values)
+        for j in range(self.system.function_count):
+            (<Function>self.system.functions[j]).collect(sums, self.by_values)
         self.system.program.pull_back(self.system.values, self.by_values)
-        for j in range(self.system.dimension):
-            if j < self.system.scale_count:
-                term = log_prior(&self.system.scale_priors[j], position[j])
-            else:
-                term = ValueAndSlope(-0.5 * square(position[j]), -position[j])
-            density += term.value
-            gradient[j] = term.slope
+        density += self.system.log_prior(position, gradient)
         add_dots(gradient, self.system.basis, width, self.by_values, self.system.dimension, width)
         # A gradient that is not finite marks an overflow, after which the density means nothing.
         return density if isfinite(density + dot(gradient, gradient, self.system.dimension)) else -INFINITY
@@ -113,7 +109,8 @@ cdef class Posterior(RowPass):
         for j in range(self.linked_count):
             (<Equation>self.linked[j]).predict(block[0], self.focus)
             (<Equation>self.linked[j]).send_message(block[0])
-            add_message(<Equation>self.linked[j], block[0], self.focus.places, self.size, reference.factor)
+            if not (<Equation>self.linked[j]).functions.touch(self.focus):
+                add_message(<Equation>self.linked[j], block[0], self.focus.places, self.size, reference.factor)
         if self.summed_law >= 0:  # without the mixture, nothing at all need be known of a row's last variable
             add_constant(entry(reference.factor, self.size - 1, self.size - 1), 1e-10, block.size)
         self.transport.factorise(block[0], reference)
@@ -153,6 +150,7 @@ cdef class Posterior(RowPass):
         """Given the target's slopes in P and h, and the linked equations' scores."""
         cdef int j
         for j in range(self.linked_count):
+            (<Equation>self.linked[j]).add_row_normaliser(block)
             if (<Equation>self.linked[j]).has_free_coefficients or (<Equation>self.linked[j]).has_free_scale:
                 add_gradient_through_message(<Equation>self.linked[j], block, focus, self.size, slopes)
         for j in range(self.other_count):

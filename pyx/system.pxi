@@ -4,6 +4,17 @@ FAMILIES = {
     "poisson": Poisson, "negative_binomial": NegativeBinomial, "gamma": Gamma, "two_piece": TwoPiece,
 }
 
+cdef enum:  # in a lattice
+    FEWEST_POINTS = 8
+    MOST_POINTS = 64
+
+cdef struct Penalty:
+    # A coordinate whose prior sd is not 1 but exp(share * (position[scale] - log_guess)): see plan/smooths.py.
+    int coordinate
+    int scale
+    double share
+    double log_guess
+
 
 cdef class System(Owner):
     """The model and one chain's state in it.
@@ -26,7 +37,10 @@ cdef class System(Owner):
     cdef ScalePrior* scale_priors
     cdef void** equations
     cdef void** laws
-    cdef list equation_list, law_list
+    cdef void** functions
+    cdef int function_count, penalty_count
+    cdef Penalty* penalties
+    cdef list equation_list, law_list, function_list
     cdef Rows rows
     cdef Stream* stream
     cdef Focus no_focus
@@ -45,14 +59,21 @@ cdef class System(Owner):
             self.scale_priors[j] = read_prior(prior)
         self.law_list = [LAWS[plan.kind](plan, state[self.dimension:]) for plan in problem.laws]
         self.laws, self.law_count = self.objects(self.law_list), len(self.law_list)
-        self.sum_count = 2
+        self.penalty_count = len(problem.penalties)
+        self.penalties = <Penalty*>self.bytes(self.penalty_count * sizeof(Penalty))
+        for j, (coordinate, scale, share, log_guess) in enumerate(problem.penalties):
+            self.penalties[j] = Penalty(coordinate, scale, share, log_guess)
+        self.sum_count, self.function_list = 2, []
         self.equation_list = [self.build(plan, number) for number, plan in enumerate(problem.equations)]
         self.equations, self.equation_count = self.objects(self.equation_list), len(self.equation_list)
+        self.functions, self.function_count = self.objects(self.function_list), len(self.function_list)
         statistics = max([0] + [(<Law>law).statistics for law in self.law_list])
         most_sums = max(self.sum_count + statistics, len(problem.laws) ** 2)
         # The most arrays taken at once: two triangles and a few a variable, a few an atom, one a law, and some more.
         variables = len(true_values)
         scratch = (variables + 8) * (variables + 1) + statistics + len(problem.laws) + 24
+        if self.function_list:  # and three a lattice point, and an expression's stack
+            scratch += 3 * MOST_POINTS + max([(<Function>each).depth for each in self.function_list]) + 16
         slope_counts = [len(plan.variables) for plan in problem.equations]
         self.rows = Rows(problem.cuts, slope_counts, scratch, most_sums, seed, threads, stop)
         self.stream, self.no_focus = &self.rows.streams[self.rows.blocks], self.focus_on(())
@@ -65,15 +86,42 @@ cdef class System(Owner):
         else:
             kind = LogLinkEquation if plan.link == "log" else AdditiveEquation
             kind = kind if plan.variances is None else WidenedEquation
+            kind = SpreadEquation if plan.spread else kind
             equation = kind(plan, number, self.problem.variables, self.law_list[plan.law])
         free = self.problem.free_slots
         equation.has_free_scale = plan.scale in free
-        equation.has_free_coefficients = not free.isdisjoint(
+        equation.has_free_coefficients = plan.functions or not free.isdisjoint(
             [equation.slots[j] for j in range(equation.coefficient_count - 1)]
         )
         equation.first_sum = self.sum_count
         self.sum_count += equation.coefficient_count
+        cdef Function function
+        for function in equation.functions.items + equation.spread.items:
+            function.first_sum = self.sum_count
+            self.sum_count += function.sum_count
+            self.function_list.append(function)
         return equation
+
+    cdef double log_prior(self, const double* position, double* gradient) noexcept nogil:
+        cdef ValueAndSlope term
+        cdef Penalty penalty
+        cdef double density = 0, log_sd, excess
+        cdef int j
+        for j in range(self.dimension):
+            if j < self.scale_count:
+                term = log_prior(&self.scale_priors[j], position[j])
+            else:
+                term = ValueAndSlope(-0.5 * square(position[j]), -position[j])
+            density += term.value
+            gradient[j] = term.slope
+        for j in range(self.penalty_count):
+            penalty = self.penalties[j]
+            log_sd = penalty.share * (position[penalty.scale] - penalty.log_guess)
+            excess = position[penalty.coordinate] * (exp(-2 * log_sd) - 1)
+            density -= 0.5 * excess * position[penalty.coordinate] + log_sd
+            gradient[penalty.coordinate] -= excess
+            gradient[penalty.scale] += penalty.share * (square(position[penalty.coordinate]) * exp(-2 * log_sd) - 1)
+        return density
 
     cdef void place(self, const double* position) noexcept nogil:
         """Make the equations and laws read their parameters from this position, and from the rest of the state."""
@@ -85,6 +133,8 @@ cdef class System(Owner):
             (<Law>self.laws[j]).refresh(self.values)
         for j in range(self.equation_count):
             (<Equation>self.equations[j]).refresh(self.values)
+        for j in range(self.function_count):
+            (<Function>self.functions[j]).refresh(self.values)
 
     cdef void changed(self) noexcept nogil:
         """Call after writing to the state."""
@@ -103,7 +153,7 @@ cdef class System(Owner):
 
     cdef list equations_with(self, variables):
         plans = self.problem.equations
-        return [self.equation_list[j] for j in range(len(plans)) if not set(variables).isdisjoint(plans[j].variables)]
+        return [self.equation_list[j] for j in range(len(plans)) if not set(variables).isdisjoint(plans[j].involved)]
 
     cdef list equations_under(self, int law):
         return [equation for equation in self.equation_list if (<Equation>equation).law_number == law]

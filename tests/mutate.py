@@ -47,13 +47,13 @@ MUTATIONS = {
     ),
     "jumps forget the present value": (
         "moves/jump.pxi",
-        "add_multiple(out, sign, term",
-        "add_multiple(out, max(sign, 0), term",
+        "if of_proposal else sign, term",
+        "if of_proposal else max(sign, 0), term",
         f"{ALONE}[jump-Poisson]",
     ),
     "true values forget the message": (
         "moves/true_values.pxi",
-        "+ 0.5 * work.precision[i] *",
+        "+ half * work.precision[i] *",
         "+ 0 *",
         f"{ALONE}[true_values-gamma]",
     ),

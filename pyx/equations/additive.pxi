@@ -31,24 +31,31 @@ cdef class AdditiveEquation(Equation):
             work.gap[i] = outcome[i] - work.location[i] - work.base[i]
 
     cdef ValueAndSlope evaluate(self, Block block, const double* eta, double* out) noexcept nogil:
-        return normal_log_likelihood(block.work[self.number], self.outcome + block.start, eta, out, block.size)
+        return normal_log_likelihood(block, block.work[self.number], self.outcome + block.start, eta, out)
 
     cdef void log_marginal(self, Block block, double* eta, double* out) noexcept nogil:
         self.to_residuals(block, eta)
         self.law.log_density(self.noise(block), eta, out)
 
+    cdef void propose_noise(self, Block block, double* out) noexcept nogil:
+        self.law.draw(self.noise(block), out)
+
+    cdef void log_proposal(self, Block block, double* eta, double* out) noexcept nogil:
+        """The density of that noise, as `log_marginal` is of the real one."""
+        self.log_marginal(block, eta, out)
+
 
 cdef ValueAndSlope normal_log_likelihood(
-    Work work, const double* outcome, const double* mean, double* out, int size
+    Block block, Work work, const double* outcome, const double* mean, double* out
 ) noexcept nogil:
     cdef double deviation, score, value = 0, scale_slope = 0
     cdef int i
-    for i in range(size):
+    for i in range(block.size):
         deviation = outcome[i] - work.location[i] - mean[i]
         score = work.precision[i] * deviation
         value -= 0.5 * score * deviation
-        scale_slope += score * work.location[i] - 0.5 * work.stretch[i] * square(deviation)
-        work.score[i], out[i] = score, -0.5 * score * deviation
+        scale_slope += block.importance[i] * (score * work.location[i] - 0.5 * work.stretch[i] * square(deviation))
+        work.score[i], out[i] = block.importance[i] * score, -0.5 * score * deviation
     return ValueAndSlope(value, scale_slope)
 
 
@@ -83,7 +90,7 @@ cdef class LogLinkEquation(AdditiveEquation):
         self.law.condition(self.noise(block), direct)
         for i in range(block.size):
             mean[i] = exp(eta[i])
-        cdef ValueAndSlope result = normal_log_likelihood(direct, self.outcome + block.start, mean, out, block.size)
+        cdef ValueAndSlope result = normal_log_likelihood(block, direct, self.outcome + block.start, mean, out)
         for i in range(block.size):
             direct.score[i] *= mean[i]
         return result
@@ -114,13 +121,13 @@ cdef class WidenedEquation(AdditiveEquation):
         for i in range(block.size):
             stretch[i] *= self.shares[block.start + i]
 
-    cdef ValueAndSlope evaluate(self, Block block, const double* eta, double* out) noexcept nogil:
+    cdef void add_row_normaliser(self, Block block) noexcept nogil:
         """The law's normaliser takes every share to be 1."""
-        cdef ValueAndSlope result = AdditiveEquation.evaluate(self, block, eta, out)
         cdef double* factors = take(&block, 1)
         cdef int i
         for i in range(block.size):
             factors[i] = self.shares[block.start + i] + (1.0 if self.weight[block.start + i] == 0 else 0.0)
-        result.value += 0.5 * sum_of_logs(factors, block.size)
-        result.slope += self.law.give * (block.size - total_of(factors, block.size))
-        return result
+        block.sums[0] += 0.5 * sum_of_logs(factors, block.size)
+        block.sums[self.first_sum + self.coefficient_count - 1] += (
+            self.law.give * (block.size - total_of(factors, block.size))
+        )

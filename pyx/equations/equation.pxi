@@ -6,20 +6,8 @@
 #
 # Moves work on some of the true values at a time, the focus, and write eta = base + slopes . x, row by row. Each
 # equation sends x a normal message, exp(-precision (gap - slopes . x)^2 / 2). An exact equation's message is its
-# likelihood given its rows' hidden states; any other's is an approximation, which only shapes proposals.
-
-cdef struct Focus:
-    const int* places  # by variable: its place in the focus, or -1
-    const double* true_values  # (variable, row)
-    Py_ssize_t rows
-    const double* proposal  # if not NULL, a block's array for each place, to use instead
-
-
-cdef inline const double* values_of(Block* block, Focus* focus, int variable) noexcept nogil:
-    if focus.proposal and focus.places[variable] >= 0:
-        return focus.proposal + focus.places[variable] * block.stride
-    return focus.true_values + variable * focus.rows + block.start
-
+# likelihood given its rows' hidden states; any other's is an approximation, which only shapes proposals. One whose
+# predictor has a function of the focus is bent, and sends none.
 
 cdef class Equation(Owner):
     """Its coefficients are the constant, the columns', the terms' in true values, and last its log scale."""
@@ -41,6 +29,7 @@ cdef class Equation(Owner):
     cdef int* term_starts  # the terms are sorted by variable
     cdef double** multipliers  # by term: a column, or NULL for 1
     cdef void** curves
+    cdef Functions functions, spread
 
     def __init__(self, plan, int number, variables):
         self.number, self.law_number, self.rows = number, plan.law, len(plan.outcome)
@@ -62,6 +51,7 @@ cdef class Equation(Owner):
                 curves.append(CURVES[term.curve.kind](term, t, variables[term.variable].start))
                 self.multipliers[t] = (<Curve>curves[len(curves) - 1]).slopes
         self.curves, self.curve_count = self.objects(curves), len(curves)
+        self.functions, self.spread = Functions(plan.functions), Functions(())
         self.exact, self.has_multipliers = plan.is_exact, any([self.multipliers[t] != NULL for t in range(len(owners))])
 
     cdef void refresh(self, const double* values) noexcept nogil:
@@ -69,6 +59,21 @@ cdef class Equation(Owner):
         cdef int j
         for j in range(self.coefficient_count):
             self.coefficients[j] = values[self.slots[j]]
+
+    cdef bint is_exact_in(self, Focus focus) noexcept nogil:
+        return self.exact and not self.functions.touch(focus)
+
+    cdef int place_of(self, int variable) noexcept nogil:
+        """Among its own variables, or -1."""
+        cdef int j
+        for j in range(self.variable_count):
+            if self.variables[j] == variable:
+                return j
+        return -1
+
+    cdef const double* slopes_of(self, Block block, int variable) noexcept nogil:
+        cdef int place = self.place_of(variable)
+        return block.work[self.number].slopes + place * block.stride if place >= 0 else block.zeros
 
     cdef double* term_coefficients(self) noexcept nogil:
         return self.coefficients + 1 + self.column_count
@@ -89,6 +94,7 @@ cdef class Equation(Owner):
         add_combination(
             work.base, self.columns + block.start, self.rows, self.coefficients + 1, self.column_count, block.size
         )
+        self.functions.add_to(block, focus, False, work.base)
         for j in range(self.curve_count):
             t = (<Curve>self.curves[j]).term
             add_multiple(work.base, factors[t], (<Curve>self.curves[j]).intercepts + block.start, block.size)
@@ -129,6 +135,7 @@ cdef class Equation(Owner):
         cdef double* slope = take(&block, 1)
         cdef int j
         self.linear_part(block, focus, eta)
+        self.functions.add_to(block, focus, True, eta)
         for j in range(self.curve_count):
             add_multiple(eta, self.remainder(block, focus, <Curve>self.curves[j], value, slope), value, block.size)
 
@@ -148,6 +155,7 @@ cdef class Equation(Owner):
         cdef ValueAndSlope total = self.evaluate(block, eta, value)
         block.sums[0] += total.value
         block.sums[self.first_sum + self.coefficient_count - 1] += total.slope
+        self.functions.pull_back(block, focus, True, work.score, NULL)
         for j in range(self.variable_count):
             place = focus.places[self.variables[j]]
             if place >= 0 and by_focus:
@@ -156,7 +164,7 @@ cdef class Equation(Owner):
             coefficient = self.remainder(block, focus, <Curve>self.curves[j], value, eta)
             self.term_sums(block)[(<Curve>self.curves[j]).term] += dot(work.score, value, block.size)
             place = focus.places[(<Curve>self.curves[j]).variable]
-            if place >= 0:
+            if place >= 0 and by_focus:
                 add_product(by_focus + place * block.stride, coefficient, work.score, eta, block.size)
 
     cdef void add_slope_gradient(self, Block block, int j, const double* by_slope) noexcept nogil:
@@ -175,6 +183,7 @@ cdef class Equation(Owner):
         cdef const double* x
         cdef int i, j
         sums[0] += total_of(by_base, block.size)
+        self.functions.pull_back(block, focus, False, by_base, NULL)
         add_dots(sums + 1, self.columns + block.start, self.rows, by_base, self.column_count, block.size)
         for j in range(self.curve_count):
             x = (<Curve>self.curves[j]).intercepts + block.start
@@ -186,14 +195,17 @@ cdef class Equation(Owner):
                     by_slope[i] = by_base[i] * x[i]
                 self.add_slope_gradient(block, j, by_slope)
 
-    cdef void linearise(self, Block block, Focus no_focus, double rate) noexcept nogil:
-        """Move all anchors this share of the way to the present state."""
+    cdef void linearise_curves(self, Block block, Focus no_focus, double rate) noexcept nogil:
         cdef const double* x
-        cdef double* eta = take(&block, 1)
         cdef int j
         for j in range(self.curve_count):
             x = values_of(&block, &no_focus, (<Curve>self.curves[j]).variable)
             (<Curve>self.curves[j]).linearise(block, x, rate)
+
+    cdef void linearise(self, Block block, Focus no_focus, double rate) noexcept nogil:
+        """Move all anchors this share of the way to the present state."""
+        cdef double* eta = take(&block, 1)
+        self.linearise_curves(block, no_focus, rate)
         if self.anchors:
             self.predict(block, no_focus)
             self.complete(block, no_focus, eta)
@@ -208,6 +220,10 @@ cdef class Equation(Owner):
         scale. An equation under a law needs its message first.
         """
         return ValueAndSlope(0, 0)
+
+    cdef void add_row_normaliser(self, Block block) noexcept nogil:
+        """Add what `evaluate` leaves out because it is free of the true values, though it differs by row."""
+        pass
 
     cdef ValueAndSlope log_normaliser(self) noexcept nogil:
         """What `evaluate` and the laws leave out, for all rows."""

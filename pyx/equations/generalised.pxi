@@ -51,13 +51,18 @@ cdef class FamilyEquation(Equation):
             work.precision[i], work.stretch[i] = precision, -2 * dispersion * extra[i] * square(precision)
 
     cdef ValueAndSlope evaluate(self, Block block, const double* eta, double* out) noexcept nogil:
-        cdef Responses data = self.responses(block)
+        cdef double* counted = take(&block, 1)
         cdef double* score = block.work[self.number].score
-        cdef double total = 0, scale_slope = self.family.evaluate(data, eta, out, score)
+        cdef const double* weight = self.weight + block.start
+        cdef Responses data = self.responses(block)
         cdef int i
         for i in range(block.size):
-            out[i] *= data.weight[i]
-            score[i] *= data.weight[i]
+            counted[i] = weight[i] * block.importance[i]
+        data.weight = counted
+        cdef double total = 0, scale_slope = self.family.evaluate(data, eta, out, score)
+        for i in range(block.size):
+            out[i] *= weight[i]
+            score[i] *= counted[i]
             total += out[i]
         return ValueAndSlope(total, scale_slope)
 

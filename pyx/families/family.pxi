@@ -4,7 +4,7 @@
 cdef struct Responses:
     Block block
     const double* y
-    const double* weight  # 1, or 0 where there is no observation
+    const double* weight  # of each row in the total slope
     double dispersion
 
 

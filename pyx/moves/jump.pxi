@@ -17,7 +17,7 @@ cdef class Jump(Move):
         self.variable, self.focus = plan.focus[0], self.system.focus_on(plan.focus)
         self.transport = Transport([self.system.problem.variables[self.variable]])
         linked = self.system.equations_with(plan.focus)
-        sources = [equation for equation in linked if (<Equation>equation).exact]
+        sources = [self.system.equation_list[number] for number in self.system.problem.solvable_for(self.variable)]
         self.linked, self.linked_count = self.objects(linked), len(linked)
         self.sources, self.source_count = self.objects(sources), len(sources)
 
@@ -36,13 +36,12 @@ cdef class Jump(Move):
         cdef int i, j
         self.solve(<AdditiveEquation>source, block, x, proposal)
         share_first(block, behind, proposal)
-        if behind:
-            self.add_ratio(<Equation>source, block, proposal, log_ratio)
-            for i in range(block.size):
-                log_ratio[i] = log_ratio[i] if behind[block.start + i] else 0
+        if behind or not (<Equation>source).exact:
+            self.add_ratio(<Equation>source, block, proposal, True, log_ratio)
+            fill_followers(block, behind, log_ratio, 0)
         for j in range(self.linked_count):
-            if self.linked[j] != source:
-                self.add_ratio(<Equation>self.linked[j], block, proposal, log_ratio)
+            if self.linked[j] != source or behind or not (<Equation>source).exact:
+                self.add_ratio(<Equation>self.linked[j], block, proposal, False, log_ratio)
         share_total(block, behind, log_ratio)
         if self.transport.limited:
             for i in range(block.size):
@@ -56,20 +55,18 @@ cdef class Jump(Move):
         """A row that the source says nothing of keeps its value."""
         cdef Work work = block.work[source.number]
         cdef Noise noise = source.noise(block)
-        cdef const double* slopes = work.slopes
+        cdef const double* slopes = source.slopes_of(block, self.variable)
         cdef double kept, solved
-        cdef int i, j
-        for j in range(source.variable_count):
-            if source.variables[j] == self.variable:
-                slopes += j * block.stride
+        cdef int i
         source.predict(block, self.focus)
-        source.to_residuals(block, work.base)
-        source.law.draw(noise, proposal)
+        source.propose_noise(block, proposal)
         for i in range(block.size):
-            kept, solved = x[i], (work.base[i] - proposal[i]) / slopes[i]
+            kept, solved = x[i], (source.outcome[block.start + i] - work.base[i] - proposal[i]) / slopes[i]
             proposal[i] = solved if noise.weight[i] * square(slopes[i]) > 1e-12 else kept
 
-    cdef void add_ratio(self, Equation equation, Block block, const double* proposal, double* out) noexcept nogil:
+    cdef void add_ratio(
+        self, Equation equation, Block block, const double* proposal, bint of_proposal, double* out
+    ) noexcept nogil:
         cdef double* eta = take(&block, 1)
         cdef double* term = take(&block, 1)
         cdef Focus focus = self.focus
@@ -77,6 +74,9 @@ cdef class Jump(Move):
         equation.predict(block, focus)
         for sign in range(-1, 2, 2):
             equation.complete(block, focus, eta)
-            equation.log_marginal(block, eta, term)
-            add_multiple(out, sign, term, block.size)
+            if of_proposal:
+                (<AdditiveEquation>equation).log_proposal(block, eta, term)
+            else:
+                equation.log_marginal(block, eta, term)
+            add_multiple(out, -sign if of_proposal else sign, term, block.size)
             focus.proposal = proposal

@@ -10,9 +10,11 @@ cdef class Parts:
     cdef Posterior posterior(self, focus, int summed_law):
         key = focus, summed_law
         if key not in self.posteriors:
-            self.posteriors[key] = (
-                Posterior(self.system, focus) if summed_law < 0 else SummedPosterior(self.system, focus, summed_law)
-            )
+            if summed_law >= 0:
+                self.posteriors[key] = SummedPosterior(self.system, focus, summed_law)
+            else:
+                kind = Posterior if self.system.problem.bent.isdisjoint(focus) else LatticePosterior
+                self.posteriors[key] = kind(self.system, focus)
         return self.posteriors[key]
 
     cdef Metric metric(self, plan):

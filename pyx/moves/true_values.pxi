@@ -10,13 +10,19 @@ cdef class DrawTrueValues(PosteriorMove):
     """
 
     cdef int rarest
+    cdef bint holds  # a lattice is held by its own move
     cdef double rejection_rate
 
     def __init__(self, plan, Parts parts):
         PosteriorMove.__init__(self, plan, parts)
-        self.rarest, self.every, self.rejection_rate = plan.every, 1, 1
+        self.holds = not isinstance(self.posterior, LatticePosterior)
+        self.rarest, self.every, self.rejection_rate = plan.every, 1 if self.holds else plan.every, 1
 
     cdef void step(self, Clock clock) noexcept nogil:
+        if not self.holds:
+            self.system.rows.run(self, 2)
+            self.system.held_by = NULL
+            return
         cdef double rejections = self.posterior.hold_during(self)
         if warming(clock):
             self.rejection_rate += 0.2 * (rejections / self.system.rows.count - self.rejection_rate)
@@ -25,7 +31,8 @@ cdef class DrawTrueValues(PosteriorMove):
     cdef void visit(self, Block block) noexcept nogil:
         cdef Reference reference = self.posterior.locate(&block)
         self.update(self.posterior, self.posterior.transport, block, reference)
-        self.posterior.hold_block(block, reference)
+        if self.holds:
+            self.posterior.hold_block(block, reference)
 
     cdef void update(self, Posterior posterior, Transport transport, Block block, Reference reference) noexcept nogil:
         cdef double* proposal = take(&block, posterior.size)
@@ -38,7 +45,7 @@ cdef class DrawTrueValues(PosteriorMove):
         for j in range(posterior.size - 1, -1, -1):
             transport.draw(block, reference, j, proposal)
         for j in range(posterior.linked_count):
-            if not (<Equation>posterior.linked[j]).exact:
+            if not (<Equation>posterior.linked[j]).is_exact_in(posterior.focus):
                 add_misfit(<Equation>posterior.linked[j], block, posterior.focus, proposal, log_ratio)
                 exact = False
         for j in range(posterior.size - 1):
@@ -63,6 +70,7 @@ cdef void add_misfit(Equation equation, Block block, Focus focus, const double* 
     cdef Work work = block.work[equation.number]
     cdef double* eta = take(&block, 1)
     cdef double* likelihood = take(&block, 1)
+    cdef double half = 0 if equation.functions.touch(focus) else 0.5
     cdef int i, sign
     for sign in range(-1, 2, 2):
         equation.complete(block, focus, eta)
@@ -70,7 +78,7 @@ cdef void add_misfit(Equation equation, Block block, Focus focus, const double* 
         if equation.curve_count:
             equation.linear_part(block, focus, eta)
         for i in range(block.size):
-            out[i] += sign * (likelihood[i] + 0.5 * work.precision[i] * square(work.gap[i] + work.base[i] - eta[i]))
+            out[i] += sign * (likelihood[i] + half * work.precision[i] * square(work.gap[i] + work.base[i] - eta[i]))
         focus.proposal = proposal
 
 
@@ -96,3 +104,18 @@ cdef class MoveAnchors(Move):
         for j in range(self.system.equation_count):
             if not (<Equation>self.system.equations[j]).exact:
                 (<Equation>self.system.equations[j]).linearise(block, self.system.no_focus, self.rate)
+
+
+cdef class DrawFromLattice(PosteriorMove):
+    """Leaves invariant: each true value in focus given all else and its lattice, from which it draws.
+
+    The warm-up sets the number of points, so that a row's weight is spread over about four of them.
+    """
+
+    cdef void step(self, Clock clock) noexcept nogil:
+        cdef double collision = self.posterior.hold_during(self.posterior) / self.system.rows.count
+        cdef int points = (<LatticePosterior>self.posterior).points
+        if warming(clock) and clock.sweep < clock.warmup // 2 and clock.sweep % 16 == 0 and clock.sweep and collision > 0:
+            points = <int>min(max(points * sqrt(collision / 0.27) + 0.5, FEWEST_POINTS), MOST_POINTS)
+            (<LatticePosterior>self.posterior).points = points
+            self.system.held_by = NULL

@@ -9,17 +9,21 @@ import numpy as np
 
 from mismeasure.arrays import Floats
 from mismeasure.bind.dataset import Design, Readings
+from mismeasure.bind.expression import Node
 from mismeasure.describe.laws import Gaussian, Law
 from mismeasure.describe.measurement import Berkson, Known, Measurement, Proxy, Replicates, SpreadPrior
 from mismeasure.errors import DataError
+from mismeasure.plan.features import Features
 from mismeasure.plan.forms import Form
 from mismeasure.plan.laws import Noise
 from mismeasure.plan.layout import Layout
 from mismeasure.plan.occasions import Occasions
-from mismeasure.plan.predictor import Feature, Regressors, Target
+from mismeasure.plan.predictor import Regressors, Target
 from mismeasure.plan.scale_priors import scale_prior, typical_scale
 from mismeasure.plan.scaling import Scaling, grid_step, rough_sd, tame
-from mismeasure.plan.true_value import TrueValue
+from mismeasure.plan.smooths import Smooth
+from mismeasure.plan.spreads import add_spline_spread, spread_form
+from mismeasure.plan.true_value import Feature, TrueValue
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +38,15 @@ class Error:
     sds: Floats | None = None  # (2, row): the known sds below and above
     limit: Floats | None = None  # by row: the side on which the reading is censored, or 0
     occasions: Occasions | None = None
+    spread: Smooth | None = None  # its log, in the true value
 
     @property
     def present(self) -> Floats:
         return np.isfinite(self.readings)
+
+    @property
+    def log_spread(self) -> Form | None:
+        return self.spread and spread_form(self.spread, self.true_value)
 
     @property
     def grid_step(self) -> float:
@@ -58,7 +67,11 @@ def measurement_errors(
             occasions = Occasions(layout, measurement, scaled, true_value.first, exact, signal.scaling.unit)
             noise = _learned_noise(true_value, signal.scaling.unit, scaled, occasions.error_sd, occasions.grid_step)
             signals = [signal.form + shift for shift in occasions.shifts]
-            return [Error(true_value, signals, scaled, measurement.error, noise, occasions=occasions)], true_value.form
+            error = Error(true_value, signals, scaled, measurement.error, noise, occasions=occasions)
+            if measurement.variance == "spline":
+                name = f"error_spread({true_value.name})"
+                error = replace(error, spread=add_spline_spread(layout, name, true_value, *occasions.scatter))
+            return [error], true_value.form
         case Proxy():
             return [_proxy(layout, measurement, true_value, signal, values[0], exact)], true_value.form
         case Known():
@@ -86,10 +99,10 @@ def _proxy(
     name, column = true_value.name, measurement.column
     if measurement.error_scale:
         name, column = f"log({name})", f"log({column})"
-    design = Design(("Intercept", name), (name,), np.ones((len(values), 1)), ())
+    design = Design(("Intercept", name), {name: Node("variable", value=name)}, np.ones((len(values), 1)), ())
     signal = replace(signal, proxy=np.where(np.isfinite(exact), exact, signal.proxy))
     target = Target(scaling, np.nan_to_num(scaled), both)
-    form, residuals = Regressors(design, {name: signal}).add_predictor(layout, target, f"{column} ~ ")
+    form, residuals = Regressors(design, Features({}), [signal]).add_predictor(layout, target, f"{column} ~ ")
     if (sd := rough_sd(residuals[both])) < 1e-9:
         raise DataError(
             f"this is an exact function of {measurement.truth!r}, so it shows no error.", measurement.column

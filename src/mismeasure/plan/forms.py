@@ -9,18 +9,35 @@ from typing import Any
 import numpy as np
 
 from mismeasure.arrays import Floats
-from mismeasure.plan.problem import Curve, EquationPlan, TermPlan
+from mismeasure.plan.problem import Curve, EquationPlan, FunctionPlan, SplineBasis, Step, TermPlan
 from mismeasure.plan.values import Number, Value, Values
 
 
 @dataclass(frozen=True, eq=False)
+class Function:
+    """An expression in true values, or a spline of one with these coefficients."""
+
+    steps: tuple[Step, ...]
+    basis: SplineBasis | None = None
+    coefficients: tuple[Number, ...] = (1.0,)
+
+
+@dataclass(frozen=True, eq=False)
 class Piece:
-    """A coefficient, times a column if there is one, times a true value or a curve of it if there is one."""
+    """A coefficient, times a column if there is one, times a true value, a curve or a function if there is one."""
 
     coefficient: Number = 1.0
     column: Floats | None = None
     variable: int = -1
     curve: Curve | None = None
+    function: Function | None = None
+
+    def as_function(self, values: Values) -> FunctionPlan:
+        function = self.function or Function((Step("column", column=self.column),))
+        slots = tuple(values.slot(self.coefficient * each) for each in function.coefficients)
+        if function.basis or not self.function or self.column is None:
+            return FunctionPlan(slots, function.steps, function.basis, self.column if function.basis else None)
+        return FunctionPlan(slots, (*function.steps, Step("column", column=self.column), Step("multiply")))
 
 
 class Form:
@@ -29,7 +46,7 @@ class Form:
     def __init__(self, pieces: Iterable[Piece] = ()) -> None:
         merged: dict[object, Piece] = {}
         for piece in pieces:
-            twin = merged.get(key := (id(piece.column), piece.variable, piece.curve))
+            twin = merged.get(key := (id(piece.column), piece.variable, piece.curve, piece.function))
             merged[key] = piece if twin is None else replace(twin, coefficient=twin.coefficient + piece.coefficient)
         self.pieces = tuple(piece for piece in merged.values() if piece.coefficient != 0)
 
@@ -52,13 +69,21 @@ class Form:
         return Form(replace(p, coefficient=p.coefficient * number, column=scaled(p.column)) for p in self.pieces)
 
     def equation(
-        self, values: Values, weight: Floats, scale: int, outcome: Floats | None = None, **details: Any
+        self,
+        values: Values,
+        weight: Floats,
+        scale: int,
+        outcome: Floats | None = None,
+        spread: Form | None = None,
+        **details: Any,
     ) -> EquationPlan:
         """With this as the predictor of `outcome`. Without one, the form plus noise is zero."""
         constant: Number = 0.0
-        known, columns, terms = np.zeros(len(weight)), [], []
+        known, columns, terms, functions = np.zeros(len(weight)), [], [], []
         for piece in self.pieces:
-            if piece.variable >= 0:
+            if piece.function:
+                functions.append(piece.as_function(values))
+            elif piece.variable >= 0:
                 terms.append(TermPlan(values.slot(piece.coefficient), piece.variable, piece.column, piece.curve))
             elif piece.column is None:
                 constant = piece.coefficient
@@ -75,5 +100,7 @@ class Form:
             column_slots=tuple(values.slot(piece.coefficient) for piece in columns),
             terms=tuple(sorted(terms, key=lambda term: term.variable)),
             scale=scale,
+            functions=tuple(functions),
+            spread=tuple(piece.as_function(values) for piece in (spread or Form()).pieces),
             **details,
         )

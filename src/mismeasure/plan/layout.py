@@ -45,6 +45,7 @@ class Layout:
     own_count: int = 0
     scales: list[FreeScale] = field(default_factory=list)
     groups: list[Coefficients] = field(default_factory=list)
+    penalties: list[tuple[Value, Value, float, float]] = field(default_factory=list)
     laws: list[LawPlan] = field(default_factory=list)
     variables: list[VariablePlan] = field(default_factory=list)
     equations: list[EquationPlan] = field(default_factory=list)
@@ -142,6 +143,10 @@ class Layout:
             basis,
             tuple(self.values.program),
             tuple(scale.prior for scale in self.scales),
+            tuple(
+                (int(np.abs(basis[:, own.slot]).argmax()), int(basis[:, scale.slot].argmax()), share, log_guess)
+                for own, scale, share, log_guess in self.penalties
+            ),
             tuple(self.laws),
             tuple(self.variables),
             tuple(self.equations),

@@ -32,7 +32,7 @@ def assign_moves(plan: Plan) -> list[MovePlan]:
     mixtures = [number for number, law in enumerate(problem.laws) if isinstance(law, MixturePlan)]
     for focus in focuses or [()]:
         # A law's weights move along with the true values in its equations.
-        linked = {equation.law for equation in problem.equations if set(focus) & set(equation.variables)}
+        linked = {equation.law for equation in problem.equations if equation.involved.intersection(focus)}
         if laws := tuple(law for law in mixtures if law in linked or not focus):
             lifts = np.zeros((len(laws), problem.dimension))
             moves.append(MovePlan("sticks", focus=focus, laws=laws, lifts=lifts, axes=axes))
@@ -51,7 +51,7 @@ def _summed(problem: Problem, axes: Floats, log_knees: Floats) -> list[MovePlan]
     flexible = [number for number, law in enumerate(problem.laws) if law.kind != "gaussian"]
     mixed = [equation for equation in problem.equations if equation.law in flexible]
     is_plain = all(each.behind is None and each.limits is None for each in problem.variables) and not _anchors(problem)
-    if not (is_plain and len(mixed) == 1 and len(mixed[0].terms) == 1 and mixed[0].weight.all()):
+    if problem.bent or not (is_plain and len(mixed) == 1 and len(mixed[0].terms) == 1 and mixed[0].weight.all()):
         return []
     (number,), (term,) = flexible, mixed[0].terms
     law = problem.laws[number]
@@ -69,15 +69,18 @@ def _summed(problem: Problem, axes: Floats, log_knees: Floats) -> list[MovePlan]
 
 
 def _levels(problem: Problem) -> list[tuple[int, ...]]:
-    """The variables by their units, finest first. In each, those with limits go last, which is to be drawn first."""
+    """The variables that nothing bends in, by their units, finest first.
+
+    In each, those with limits go last, which is to be drawn first.
+    """
     groups: dict[bytes, list[int]] = {}
-    for number in sorted(range(len(problem.variables)), key=lambda k: problem.variables[k].limits is not None):
+    for number in sorted(set(range(len(problem.variables))) - problem.bent, key=lambda k: problem.variables[k].limits is not None):
         groups.setdefault(_first_rows(problem, number).tobytes(), []).append(number)
     return sorted(map(tuple, groups.values()), key=lambda level: -len(np.unique(_first_rows(problem, level[0]))))
 
 
 def _focuses(problem: Problem) -> list[tuple[int, ...]]:
-    """Variables move together where their units nest. Units that cross take turns."""
+    """Variables move together where their units nest. Units that cross take turns, and so do lattices."""
     focuses: list[tuple[int, ...]] = []
     for level in reversed(_levels(problem)):
         own = _first_rows(problem, level[0])
@@ -88,7 +91,7 @@ def _focuses(problem: Problem) -> list[tuple[int, ...]]:
             focuses[j] = level + focuses[j]
         if not around:
             focuses.append(level)
-    return focuses
+    return focuses + [(variable,) for variable in sorted(problem.bent)]
 
 
 def _first_rows(problem: Problem, variable: int) -> Integers:
@@ -102,17 +105,19 @@ def _true_values(problem: Problem) -> list[MovePlan]:
     focuses, levels = _focuses(problem), _levels(problem)
     extra = [level for level in levels if level not in focuses] if is_limited or _anchors(problem) else []
     held_undisturbed = len(focuses + extra) == 1 and not problem.has_hidden_states and not is_limited
-    return [MovePlan("true_values", 4 if held_undisturbed else 1, focus) for focus in extra + focuses]
+    every = 4 if held_undisturbed else 1
+    lattices = [MovePlan("lattice", every, (variable,)) for variable in sorted(problem.bent)]
+    return [MovePlan("true_values", every, focus) for focus in extra + focuses] + lattices
 
 
 def _anchors(problem: Problem) -> list[MovePlan]:
-    return [MovePlan("anchors")] if any(each.terms and not each.is_exact for each in problem.equations) else []
+    return [MovePlan("anchors")] if any((each.involved or each.spread) and not each.is_exact for each in problem.equations) else []
 
 
 def _jumps(problem: Problem) -> list[MovePlan]:
     """Often where a true value's law can be far from normal; rarely where they only guard the tails."""
-    is_curved = any(term.curve for equation in problem.equations for term in equation.terms)
-    if not (problem.has_hidden_states or _anchors(problem)):
+    is_curved = problem.bent or any(term.curve for equation in problem.equations for term in equation.terms)
+    if not (problem.has_hidden_states or _anchors(problem) or problem.bent):
         return []
     every = 4 if is_curved or problem.has_hidden_states else 16
     return [MovePlan("jump", every, (k,)) for k, variable in enumerate(problem.variables) if not variable.is_reading]

@@ -42,7 +42,10 @@ class Occasions:
         self.fitted = np.linalg.pinv(self.gram, 1e-10, hermitian=True) @ (self.contrasts.T @ deviations.sum(1))
         shifts = self.contrasts @ self.fitted
         self.within = float(np.linalg.norm(deviations - (shifts[:, None] - shifts @ self.shares) * self.present))
-        self.error_sd = _error_sd(self.readings - shifts[:, None], self.present, first, exact)
+        distances, telling = _distances(self.readings - shifts[:, None], self.present, first, exact)
+        self.error_sd = max(rough_sd(distances[telling]), 1e-12)
+        # By row: the root mean square of those distances, and about how many independent errors it stands for.
+        self.scatter = np.sqrt((distances**2 * telling).sum(0) / np.maximum(telling.sum(0), 1)), telling.sum(0) / 2
         self._refuse_coarse_rounding(measurement)
         self.free: list[Value] = []
         self.shifts = self._add_shifts(layout, measurement, unit) if len(self.gram) else [Form()] * size
@@ -108,10 +111,10 @@ class Occasions:
         return [Form.of(shift) for shift in added[count:]]
 
 
-def _error_sd(readings: Floats, present: Floats, first: Integers, exact: Floats) -> float:
-    """From the readings' distances to the exact value, or else to their unit's mean."""
+def _distances(readings: Floats, present: Floats, first: Integers, exact: Floats) -> tuple[Floats, Floats]:
+    """To the exact value, or else to the unit's mean, scaled to be as large as errors; and which there are."""
     counts = np.bincount(first, present.sum(0))[first]
     means = np.bincount(first, (readings * present).sum(0))[first] / np.maximum(counts, 1)
     known = np.isfinite(exact)
     distances = np.where(known, readings - exact, (readings - means) * np.sqrt(counts / np.maximum(counts - 1, 1)))
-    return max(rough_sd(distances[(present > 0) & (known | (counts > 1))]), 1e-12)
+    return distances, (present > 0) & (known | (counts > 1))

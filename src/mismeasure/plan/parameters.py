@@ -96,6 +96,15 @@ class Scale(Parameter):
 
 
 @dataclass(frozen=True, eq=False)
+class Combination(Parameter):
+    numbers: tuple[Number, ...]
+    weights: Floats
+
+    def read(self, states: States) -> Floats:
+        return np.stack([states.of(number) for number in self.numbers], -1) @ self.weights
+
+
+@dataclass(frozen=True, eq=False)
 class Sd(Parameter):
     blend: Blend
     unit: float

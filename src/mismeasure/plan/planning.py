@@ -12,12 +12,14 @@ from mismeasure.describe.description import Description
 from mismeasure.describe.measurement import Berkson
 from mismeasure.plan.blocks import arrange
 from mismeasure.plan.errors import Error, measurement_errors
+from mismeasure.plan.features import Features
 from mismeasure.plan.forms import Form
 from mismeasure.plan.layout import Laplace, Layout
 from mismeasure.plan.parameters import Blend, Parameter
 from mismeasure.plan.problem import Problem
 from mismeasure.plan.readings import add_readings
 from mismeasure.plan.response import Regression, add_regression
+from mismeasure.plan.smooths import Smooth
 from mismeasure.plan.structure import Population, add_structure
 from mismeasure.plan.true_value import EXACT_SD, TrueValue
 
@@ -28,6 +30,7 @@ class Measured:
     error: Blend | None  # None where the error bars are unequal
     error_unit: float
     error_sds: Floats | None  # of its readings, where they are known; they multiply the error
+    error_spread: Smooth | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +50,9 @@ def make_plan(model: Description, data: Dataset) -> Plan:
     data = data if order is None else data.take(order)
     layout = Layout(model.priors)
     true_values = {name: TrueValue(layout, model, name, readings) for name, readings in data.readings.items()}
-    features = {name: true_values[t.variable].feature(t.log_base) for name, t in model.measured_terms.items()}
+    features = Features(true_values)
+    for name, node in data.design.measured.items():
+        features.restrict(name, node)
     regression = add_regression(layout, model, data, features)
     reported = len(layout.reports)
 
@@ -59,7 +64,7 @@ def make_plan(model: Description, data: Dataset) -> Plan:
     # Shifts and calibrations are reported last.
     calibrations, layout.reports[reported:] = layout.reports[reported:], []
     learned = {
-        name: add_structure(layout, latent, data.readings[name].structure, features, errors[name][-1], populated[name])
+        name: add_structure(layout, latent, data.readings[name], features, errors[name][-1], populated[name])
         for name, latent in model.latent.items()
     }
     blends = add_readings(layout, model.error_groups, errors, data.error_corr)
@@ -89,6 +94,6 @@ def _berkson_population(error: Error, assigned: Form, blend: Blend) -> Populatio
 
 def _measured(error: Error, blend: Blend) -> Measured:
     if error.sds is None:
-        return Measured(error.true_value, blend, error.noise.unit, None)
+        return Measured(error.true_value, blend, error.noise.unit, None, error.spread)
     below, above = error.sds[:, error.present[0] & np.isnan(error.true_value.exact)]
     return Measured(error.true_value, blend if (below == above).all() else None, error.noise.unit, below)

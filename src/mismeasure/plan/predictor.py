@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,20 +9,15 @@ import numpy as np
 from mismeasure.arrays import Floats
 from mismeasure.bind.dataset import Design
 from mismeasure.plan.coefficients import Affine, Coefficients
+from mismeasure.errors import DataError
+from mismeasure.plan.features import Features
 from mismeasure.plan.forms import Form, Piece
 from mismeasure.plan.layout import Layout
 from mismeasure.plan.scaling import Scaling
+from mismeasure.plan.smooths import KNOTS, Smooth, add_penalised, default_knots, report, wiggles
+from mismeasure.plan.true_value import Feature
 
 PRIOR_SD = 2.5
-
-
-@dataclass(frozen=True, eq=False)
-class Feature:
-    """A function of a true value, scaled."""
-
-    form: Form
-    scaling: Scaling
-    proxy: Floats  # a first guess at it in each row
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +38,11 @@ class Regressors:
     It depends only on their span, so not on units, origins or reference levels.
     """
 
-    def __init__(self, design: Design, features: Mapping[str, Feature]) -> None:
-        exact, measured = _exact(design), [features[name] for name in design.measured]
+    def __init__(self, design: Design, features: Features, measured: list[Feature] | None = None) -> None:
+        """`measured` stands in for the design's measured columns, if given."""
+        exact, measured = _exact(design), measured or [features.of(node) for node in design.measured.values()]
+        self.design, self.features = design, features
+        self.smooths: dict[str, Smooth] = {}  # by parameter name
         self.names, self.terms = design.names, [*exact, *design.measured]
         self.scalings = [Scaling.of(column) for column in exact.values()] + [each.scaling for each in measured]
         self.table = np.array([np.ones(len(design.exact)), *self.scale(design), *(each.proxy for each in measured)])
@@ -89,7 +86,35 @@ class Regressors:
         pieces: list[Piece] = []
         for form, coefficient in zip(self.forms, layout.add_coefficients(group), strict=True):
             pieces += form.times(coefficient).pieces
+        for name in self.design.smooths:
+            precision = target.precision if target.precision is not None else 1 / np.average(residuals**2, weights=target.seen)
+            form, explained = self._add_smooth(layout, name, label, residuals, precision * target.seen, target.scaling.unit)
+            pieces, residuals = [*pieces, *form.pieces], residuals - explained
         return Form(pieces), residuals
+
+    def _add_smooth(
+        self, layout: Layout, name: str, label: str, residuals: Floats, precision: Floats, unit: float
+    ) -> tuple[Form, Floats]:
+        term = self.design.smooths[name]
+        values, multiplier = self.features.proxy(term.argument), term.multiplier
+        multiplier = None if multiplier is None else np.ascontiguousarray(multiplier, dtype=float)
+        weights = np.ones(len(values)) if multiplier is None else multiplier**2
+        scaling = Scaling.of(values[weights > 0])
+        x = scaling.apply(values)
+        if isinstance(term.knots, tuple):
+            knots = scaling.apply(np.array(term.knots))
+        else:
+            knots = default_knots(x[weights > 0], term.knots or KNOTS)
+        if len(np.unique(x[weights > 0])) < 3:
+            raise DataError("a smooth needs at least 3 distinct values.", name)
+        basis = wiggles(knots, x, weights)
+        size = 1 if multiplier is None else float(np.sqrt(weights[weights > 0].mean()))
+        columns = basis.at(x) * (1 if multiplier is None else multiplier)
+        coefficients, explained = add_penalised(layout, f"sd({label}{name})", columns, residuals, precision, 1 / size, unit)
+        smooth = self.smooths[label + name] = Smooth(scaling, basis, coefficients)
+        report(layout, label + name, smooth, x[weights > 0], unit, "a smoothing spline's departure from its line")
+        argument = self.features.steps(term.argument, scaling) if term.argument.variables else x
+        return smooth.form(argument, multiplier), explained
 
     def _free_coefficients(self, scaling: Scaling) -> tuple[Affine, Affine, list[str]]:
         """Their maps to the values and to the user's coefficients, and the names of those.

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from mismeasure.arrays import Floats, Integers
 
 BLOCK = 256  # rows handled at once: the arrays of one block stay in the first two caches
 Instruction = tuple[str, int, int, int]  # operation, then the slots of its result and its operands
-Part = TypeVar("Part", "TermPlan", "EquationPlan", "VariablePlan")
+Penalty = tuple[int, int, float, float]  # see system.pxi
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,54 @@ class TermPlan:
 
 
 @dataclass(frozen=True, eq=False)
+class Step:
+    """One step of a stack machine, whose result is then made shift + factor * itself."""
+
+    kind: str
+    variable: int = -1
+    exponent: float = 0.0
+    column: Floats | None = None
+    factor: float = 1.0
+    shift: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class SplineBasis:
+    """Functions that are cubic between the knots, each piece about the knot on its left, and straight beyond them."""
+
+    knots: Floats
+    pieces: Floats  # (function, piece, power); the first piece is about the first knot
+
+    def at(self, x: Floats) -> Floats:
+        """With the functions on a new first axis."""
+        piece = np.searchsorted(self.knots, x)
+        distance, result = x - self.knots[np.maximum(piece - 1, 0)], self.pieces[:, piece, 3]
+        for power in (2, 1, 0):
+            result = result * distance + self.pieces[:, piece, power]
+        return result
+
+
+@dataclass(frozen=True, eq=False)
+class FunctionPlan:
+    """values[slot] times an expression; or with a basis, the multiplier times a spline of it."""
+
+    slots: tuple[int, ...]
+    steps: tuple[Step, ...]
+    basis: SplineBasis | None = None
+    multiplier: Floats | None = None
+
+    @property
+    def variables(self) -> tuple[int, ...]:
+        return tuple(dict.fromkeys(step.variable for step in self.steps if step.variable >= 0))
+
+    @property
+    def depth(self) -> int:
+        """Of its stack."""
+        changes = {"variable": 1, "column": 1, "add": -1, "multiply": -1}
+        return max(accumulate(changes.get(step.kind, 0) for step in self.steps))
+
+
+@dataclass(frozen=True, eq=False)
 class EquationPlan:
     """An outcome and its predictor, with either additive noise from a law or a family's likelihood."""
 
@@ -87,6 +136,8 @@ class EquationPlan:
     column_slots: tuple[int, ...]
     terms: tuple[TermPlan, ...]  # sorted by variable
     scale: int  # the slot of its log scale
+    functions: tuple[FunctionPlan, ...] = ()
+    spread: tuple[FunctionPlan, ...] = ()  # their sum is the log of what a law's noise is multiplied by
     offset: Floats | None = None
     law: int = -1
     family: str | None = None
@@ -99,12 +150,17 @@ class EquationPlan:
 
     @cached_property
     def variables(self) -> tuple[int, ...]:
+        """Of its terms."""
         return tuple(dict.fromkeys(term.variable for term in self.terms))
 
     @cached_property
+    def involved(self) -> frozenset[int]:
+        return frozenset(self.variables).union(*(each.variables for each in self.functions + self.spread))
+
+    @cached_property
     def is_exact(self) -> bool:
-        """Whether it is normal in the true values, given its rows' hidden states."""
-        return self.anchors is None and not any(term.curve for term in self.terms)
+        """Whether it is normal in the true values that none of its functions has, given its rows' hidden states."""
+        return self.anchors is None and not self.spread and not any(term.curve for term in self.terms)
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,6 +187,7 @@ class Problem:
     basis: Floats
     program: tuple[Instruction, ...]
     scale_priors: tuple[ScalePrior, ...]
+    penalties: tuple[Penalty, ...]
     laws: tuple[LawPlan, ...]
     variables: tuple[VariablePlan, ...]
     equations: tuple[EquationPlan, ...]
@@ -152,6 +209,22 @@ class Problem:
         """Of the values that depend on the position."""
         return frozenset([*np.flatnonzero(self.basis.any(0)).tolist(), *(step[1] for step in self.program)])
 
+    @cached_property
+    def bent(self) -> frozenset[int]:
+        """The variables that some predictor has a function of."""
+        return frozenset(k for equation in self.equations for each in equation.functions for k in each.variables)
+
+    def solvable_for(self, variable: int) -> list[int]:
+        """The equations that are linear in it, with additive noise."""
+        return [
+            number
+            for number, equation in enumerate(self.equations)
+            if variable in equation.variables
+            and equation.anchors is None
+            and not any(term.curve for term in equation.terms)
+            and not any(variable in each.variables for each in equation.functions)
+        ]
+
     def starting_values(self) -> Floats:
         return np.array([variable.start for variable in self.variables]).reshape(-1, self.rows)
 
@@ -163,18 +236,18 @@ class Problem:
         """What the true values of some rows depend on, given the parameters."""
         cuts = self.cuts[first_block : first_block + blocks + 1]
         rows = slice(cuts[0], cuts[-1])
-        equations = tuple(
-            replace(_take(equation, rows), terms=tuple(_take(term, rows) for term in equation.terms))
-            for equation in self.equations
-            if equation.terms
-        )
-        variables = tuple(_take(variable, rows) for variable in self.variables)
-        return replace(self, cuts=cuts - cuts[0], equations=equations, variables=variables)
+        equations = tuple(_take(equation, rows) for equation in self.equations if equation.involved)
+        return replace(self, cuts=cuts - cuts[0], equations=equations, variables=_take(self.variables, rows))
 
 
-def _take(part: Part, rows: slice) -> Part:
-    arrays: dict[str, Any] = {name: value for name, value in vars(part).items() if isinstance(value, np.ndarray)}
-    return replace(part, **{name: value[..., rows].copy() for name, value in arrays.items()})
+def _take(part: Any, rows: slice) -> Any:
+    if isinstance(part, np.ndarray):
+        return part[..., rows].copy()
+    if isinstance(part, tuple):
+        return tuple(_take(each, rows) for each in part)
+    if isinstance(part, EquationPlan | VariablePlan | TermPlan | FunctionPlan | Step):
+        return replace(part, **{each.name: _take(getattr(part, each.name), rows) for each in fields(part)})
+    return part
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,7 @@ import numpy as np
 from mismeasure.arrays import Floats
 from mismeasure.describe.error_links import ErrorGroup
 from mismeasure.describe.laws import Gaussian
+from mismeasure.errors import ModelError
 from mismeasure.plan.correlated import add_correlated_laws, innovations
 from mismeasure.plan.errors import Error
 from mismeasure.plan.forms import Form
@@ -43,7 +44,7 @@ def add_readings(
 
 def _add_independent(layout: Layout, error: Error) -> Blend:
     law = add_known_law(layout) if error.law is None else add_law(layout, error.law, error.noise)
-    if error.occasions and isinstance(error.law, Gaussian) and error.occasions.can_pool:
+    if error.occasions and isinstance(error.law, Gaussian) and error.occasions.can_pool and not error.spread:
         error.occasions.add_pooled(layout, error.signals[0] - error.occasions.shifts[0], law)
     elif error.sds is not None and (error.sds[0] != error.sds[1]).any():
         form, rows = _form(layout, error, 0), len(error.sds[0])
@@ -53,7 +54,7 @@ def _add_independent(layout: Layout, error: Error) -> Blend:
         )
     else:
         for occasion, present in enumerate(error.present):
-            layout.add_additive(_form(layout, error, occasion), law, present / _sds(error) ** 2)
+            layout.add_additive(_form(layout, error, occasion), law, present / _sds(error) ** 2, spread=error.log_spread)
     return {law: 1.0}
 
 
@@ -69,14 +70,16 @@ def _add_learned_links(layout: Layout, errors: Sequence[Error]) -> list[Blend]:
     blends = add_correlated_laws(layout, laws, noises)
     for occasion in range(present.shape[1]):
         forms = [_form(layout, error, occasion, rows[occasion]) for error, rows in zip(errors, needed, strict=True)]
-        for (law, form), rows in zip(innovations(forms, blends), needed, strict=True):
-            layout.add_additive(form, law, rows[occasion])
+        for (law, form), rows, error in zip(innovations(forms, blends), needed, errors, strict=True):
+            layout.add_additive(form, law, rows[occasion], spread=error.log_spread)
     return blends
 
 
 def _add_given_links(layout: Layout, errors: Sequence[Error], given: Mapping[tuple[str, str], Floats]) -> list[Blend]:
     """Each normal error is regressed on those before it, with the coefficients that its row's correlations imply."""
     names, count = [error.true_value.name for error in errors], len(errors)
+    if any(error.spread for error in errors):
+        raise ModelError("A given error_corr needs errors of constant spread: pass variance='constant'.")
     log_sizes = [0.0 if error.law is None else add_sd(layout, error.noise) for error in errors]
     laws = [
         layout.add_law(LawPlan(layout.values.slot(log_size), int(error.present.sum()), 0))

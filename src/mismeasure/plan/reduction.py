@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from mismeasure.plan.problem import EquationPlan, Problem
+from mismeasure.plan.problem import EquationPlan, Problem, Step, TermPlan
 
 
 def reduced(problem: Problem) -> Problem:
@@ -17,7 +18,7 @@ def reduced(problem: Problem) -> Problem:
 
 
 def _without(problem: Problem, variable: int) -> Problem | None:
-    linked = [equation for equation in problem.equations if variable in equation.variables]
+    linked = [equation for equation in problem.equations if variable in equation.involved]
     readings = [equation for equation in linked if _is_plain_reading(problem, equation)]
     rest = [equation for equation in linked if equation not in readings]
     if (
@@ -33,6 +34,8 @@ def _without(problem: Problem, variable: int) -> Problem | None:
         and _slope(problem, equation, equation.terms.index(own[0])) == -1
         and equation.anchors is None
         and equation.variances is None
+        and not equation.spread
+        and variable not in problem.bent
         and (equation.weight == 1).all()
         and problem.laws[equation.law].kind == "gaussian"
         and sum(other.law == equation.law for other in problem.equations) == 1
@@ -63,6 +66,7 @@ def _is_plain_reading(problem: Problem, equation: EquationPlan) -> bool:
     """Whether it says only that its outcome is the true value plus an error of known variance."""
     return (
         equation.is_exact
+        and not equation.functions
         and len(equation.terms) == 1
         and _slope(problem, equation, 0) == 1
         and not len(equation.columns)
@@ -79,6 +83,8 @@ def _slope(problem: Problem, equation: EquationPlan, term: int) -> float | None:
     return float(problem.origin[each.slot]) if is_fixed else None
 
 
-def _renumbered(equation: EquationPlan, removed: int) -> EquationPlan:
-    terms = (replace(term, variable=term.variable - (term.variable > removed)) for term in equation.terms)
-    return replace(equation, terms=tuple(terms))
+def _renumbered(part: Any, removed: int) -> Any:
+    if isinstance(part, TermPlan | Step):
+        return replace(part, variable=part.variable - (part.variable > removed))
+    names = ("terms", "functions", "spread") if isinstance(part, EquationPlan) else ("steps",)
+    return replace(part, **{name: tuple(_renumbered(each, removed) for each in getattr(part, name)) for name in names})

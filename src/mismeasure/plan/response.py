@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,14 +12,17 @@ from mismeasure.bind.dataset import Dataset
 from mismeasure.describe.description import Description
 from mismeasure.errors import DataError, ModelError
 from mismeasure.plan.correlated import add_correlated_laws, add_inverse_wishart, innovations
+from mismeasure.plan.features import Features
 from mismeasure.plan.forms import Form
 from mismeasure.plan.laws import Noise, add_law
 from mismeasure.plan.layout import Layout
 from mismeasure.plan.linked_target import linked_target
-from mismeasure.plan.predictor import Feature, Regressors, Target
+from mismeasure.plan.predictor import Regressors, Target
 from mismeasure.plan.problem import ScalePrior
 from mismeasure.plan.scaling import Scaling, grid_step, rough_sd
+from mismeasure.plan.spreads import add_spline_spread, spread_form
 from mismeasure.plan.structure import Population
+from mismeasure.plan.true_value import Feature
 from mismeasure.plan.values import Number
 from mismeasure.priors import Fixed, InverseWishart
 
@@ -33,6 +35,7 @@ OVERDISPERSED = {"poisson": "negative_binomial", "binomial": "beta_binomial"}
 @dataclass(eq=False)
 class Regression:
     equations: range = range(0)
+    regressors: Regressors | None = None
     # By response, where there is a residual:
     populations: dict[str, Population] = field(default_factory=dict)
     units: dict[str, float] = field(default_factory=dict)
@@ -41,7 +44,7 @@ class Regression:
     loadings: list[list[Number]] = field(default_factory=list)
 
 
-def add_regression(layout: Layout, model: Description, data: Dataset, features: Mapping[str, Feature]) -> Regression:
+def add_regression(layout: Layout, model: Description, data: Dataset, features: Features) -> Regression:
     regressors, first = Regressors(data.design, features), len(layout.equations)
     offset = np.zeros(len(data.index)) if data.offset is None else data.offset
     seen = np.ones(len(offset), bool)
@@ -55,7 +58,12 @@ def add_regression(layout: Layout, model: Description, data: Dataset, features: 
             raise DataError(problem, next(iter(data.responses)), data.index[lacking].tolist())
         seen &= leads
     add = _add_additive if model.link == "identity" else _add_linked
-    regression = add(layout, model, data, features, regressors, offset, seen)
+    latent = {
+        response: features.true_values[name].feature(model.measured_terms[response].log_base)
+        for name, response in model.measured_responses.items()
+    }
+    regression = add(layout, model, data, latent, regressors, offset, seen)
+    regression.regressors = regressors
     regression.equations = range(first, len(layout.equations))
     return regression
 
@@ -64,7 +72,7 @@ def _add_additive(
     layout: Layout,
     model: Description,
     data: Dataset,
-    features: Mapping[str, Feature],
+    latent: dict[str, Feature],
     regressors: Regressors,
     offset: Floats,
     seen: Floats,
@@ -73,8 +81,8 @@ def _add_additive(
     names, regression = model.response_names, Regression()
     means, forms, noises, residuals = [], [], [], []
     for name in names:
-        if name in features:
-            feature, centre = features[name], float(offset.mean())
+        if name in latent:
+            feature, centre = latent[name], float(offset.mean())
             scaling = Scaling(feature.scaling.centre - centre, feature.scaling.unit)
             known = (offset - centre) / scaling.unit
             response, outcome = feature.form, feature.proxy - known
@@ -96,10 +104,17 @@ def _add_additive(
         blends, regression.scale, regression.loadings = add_inverse_wishart(layout, prior, noises, np.array(residuals))
     else:
         blends = add_correlated_laws(layout, [model.residual] * len(names), noises)
+    spread = None
+    if model.spread == "spline":
+        spread = Form()
+        for name in model.measured_covariates:
+            true_value = regressors.features.true_values[name]
+            label = f"spread({names[0]}, {name})"
+            spread += spread_form(add_spline_spread(layout, label, true_value, rough, 1.0 * seen), true_value)
     for law, form in innovations(forms, blends):
-        layout.add_additive(form, law, seen)
+        layout.add_additive(form, law, seen, spread=spread)
     for name, mean, blend, noise in zip(names, means, blends, noises, strict=True):
-        regression.populations[name], regression.units[name] = Population(mean, blend, regressors), noise.unit
+        regression.populations[name], regression.units[name] = Population(mean, blend, regressors, spread=spread), noise.unit
     return regression
 
 
@@ -107,7 +122,7 @@ def _residual_noise(model: Description, name: str, unit: float, outcome: Floats,
     guess = rough_sd(residuals)
     if guess < 1e-10 and not model.measured:
         raise DataError("the covariates give the response exactly, so it has no residual.", name)
-    guess = max(guess, 1e-3 if name in model.measured_terms else 1e-8)
+    guess = max(guess, 1e-3 if name in model.measured_responses.values() else 1e-8)
     least_sd = min(grid_step(outcome) / math.sqrt(12), 0.7 * guess)
     return Noise(name, "", unit, len(outcome), guess, len(outcome) / 2, 1, least_sd, bool(model.measured))
 
@@ -116,14 +131,14 @@ def _add_linked(
     layout: Layout,
     model: Description,
     data: Dataset,
-    features: Mapping[str, Feature],
+    latent: dict[str, Feature],
     regressors: Regressors,
     offset: Floats,
     seen: Floats,
 ) -> Regression:
     (name,) = model.response_names
-    latent = features.get(name)
-    y = data.responses[name] if latent is None else latent.scaling.undo(latent.proxy)
+    feature = latent.get(name)
+    y = data.responses[name] if feature is None else feature.scaling.undo(feature.proxy)
     # A continuous response has units, which the log link turns into a constant.
     unit = float(np.abs(y[seen]).mean()) if model.family in ("gaussian", "gamma") else 1.0
     y, trials = np.where(seen, y / unit, 1), np.ones(len(y)) if data.trials is None else np.where(seen, data.trials, 1)
@@ -133,17 +148,19 @@ def _add_linked(
     form, residuals = regressors.add_predictor(layout, Target(scaling, linked - centred, seen, precision, level))
     form += Form.of(column=centred)
     anchors = linked if model.measured else linked - residuals
+    if model.spread == "spline":
+        raise ModelError("spread='spline' needs the identity link. For a spread that grows with the mean, use gamma.")
     if model.residual is not None:
         noise = _residual_noise(model, name, unit, y[seen], (y - np.exp(linked - residuals))[seen])
         law = add_law(layout, model.residual, noise)
         layout.add_additive(form, law, seen, outcome=y, link="log", anchors=anchors)
         return Regression(populations={name: Population(form, {law: 1.0})}, units={name: unit})
-    if latent is not None:
+    if feature is not None:
         # The gamma density of log(y) at eta is that of 1 at eta - log(y).
-        (piece,) = (each for each in latent.form.pieces if each.curve)
+        (piece,) = (each for each in feature.form.pieces if each.curve)
         assert piece.curve is not None
         log_y = Form.of(piece.curve.rate, variable=piece.variable)
-        form -= log_y + Form.of(piece.curve.origin + math.log(latent.scaling.unit / unit))
+        form -= log_y + Form.of(piece.curve.origin + math.log(feature.scaling.unit / unit))
         y, anchors = np.ones(len(y)), np.zeros(len(y))
     family = "binomial" if model.family == "bernoulli" else model.family
     # Single trials cannot be overdispersed.

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from mismeasure.arrays import Floats
-from mismeasure.bind.dataset import Design
+from mismeasure.bind.dataset import Readings
 from mismeasure.describe.measurement import Latent
 from mismeasure.plan.errors import Error
+from mismeasure.plan.features import Features
 from mismeasure.plan.forms import Form
 from mismeasure.plan.laws import Noise, add_known_law, add_law
 from mismeasure.plan.layout import Layout
 from mismeasure.plan.parameters import Blend
-from mismeasure.plan.predictor import Feature, Regressors, Target
-from mismeasure.plan.scaling import rough_sd
+from mismeasure.plan.predictor import Regressors, Target
+from mismeasure.plan.scaling import Scaling, rough_sd
+from mismeasure.plan.spreads import add_linear_spread
 from mismeasure.priors import Normal
 
 
@@ -30,18 +31,20 @@ class Population:
     regressors: Regressors | None = None  # whose columns the mean has
     sds: Floats | None = None  # by row, multiplying the noise
     owner: str | None = None  # the measured variable whose structural design that is; None for the regression's
+    spread: Form | None = None  # the log of what multiplies the noise
+    spread_scalings: tuple[Scaling, ...] = ()  # of its columns
 
 
 def add_structure(
     layout: Layout,
     latent: Latent | Normal,
-    design: Design | None,
-    features: Mapping[str, Feature],
+    readings: Readings,
+    features: Features,
     error: Error,
     form: Form,
 ) -> Population:
     """`form` is what has the population, and `error` that of its readings."""
-    true_value = error.true_value
+    true_value, design = error.true_value, readings.structure
     scaling, units = true_value.scaling, int(true_value.leads.sum())
     if isinstance(latent, Normal):
         law, sds = add_known_law(layout), np.full(len(true_value.leads), latent.sd / scaling.unit)
@@ -60,8 +63,12 @@ def add_structure(
     least_sd = min(error.grid_step / 2, 0.7 * guess) if is_same_scale else 0
     noise = Noise(name, "", scaling.unit, units, guess, 2 * units * reliability**2, 1, least_sd, bool(design.measured))
     law = add_law(layout, latent.law, noise)
-    layout.add_additive(mean - form, law, true_value.leads)
-    return Population(mean, {law: 1.0}, regressors, owner=true_value.name)
+    spread, scalings = None, []
+    if readings.spread is not None:
+        label = f"spread({name}) ~ "
+        spread, scalings = add_linear_spread(layout, label, readings.spread, residuals, true_value.seen * reliability)
+    layout.add_additive(mean - form, law, true_value.leads, spread=spread)
+    return Population(mean, {law: 1.0}, regressors, None, true_value.name, spread, tuple(scalings))
 
 
 def _variance_of_mean(error: Error) -> float:

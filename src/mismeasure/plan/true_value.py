@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,16 +11,24 @@ from mismeasure.arrays import Floats
 from mismeasure.bind.dataset import Readings
 from mismeasure.describe.description import Description
 from mismeasure.describe.measurement import Proxy
-from mismeasure.errors import DataError
+from mismeasure.errors import DataError, ModelError
 from mismeasure.plan.forms import Form
 from mismeasure.plan.laws import add_known_law
 from mismeasure.plan.layout import Layout
-from mismeasure.plan.predictor import Feature
 from mismeasure.plan.problem import Curve, VariablePlan
 from mismeasure.plan.scaling import Scaling, tame
 
 EXACT_SD = 1e-7  # of the variable's spread: what an error of 0 becomes, so that it needs no case of its own
 NO_LIMIT = 1e30
+
+
+@dataclass(frozen=True, eq=False)
+class Feature:
+    """A function of true values, scaled."""
+
+    form: Form
+    scaling: Scaling
+    proxy: Floats  # a first guess at it in each row
 
 
 class TrueValue:
@@ -41,6 +49,7 @@ class TrueValue:
         plan = VariablePlan(np.where(is_exact, exact, self.proxy), self.behind)
         if readings.sd is not None:
             plan = self._with_hard_limits(plan, readings, ~is_exact)
+        self._variables = layout.variables
         self.number = layout.add_variable(plan)
         self.form = Form.of(variable=self.number)
         if is_exact.any():
@@ -76,6 +85,30 @@ class TrueValue:
         proxy = np.log(np.maximum(self.unscaled(self.proxy), 1e-6 * unit))
         return Feature(Form.of(variable=self.number, curve=Curve("log", centre, unit)), Scaling(), proxy)
 
+    def restrict(self, edges: Floats, sides: Floats, term: str) -> None:
+        """Keep sides * true value < sides * edges, in the rows where the edge is not NaN."""
+        plan, applies = self._variables[self.number], np.isfinite(edges)
+        if self.logged:
+            if (applies & (sides > 0) & (edges <= 0)).any():
+                raise ModelError(f"The term {term} has no value at any positive {self.name}.")
+            applies &= edges > 0
+        limits = self.scaled(np.where(applies, edges, np.nan))
+        bounds = [np.where(sides == side, limits, np.nan) for side in (1, -1)]
+        if plan.limits is not None:
+            old = [np.where((plan.sides == side) & (np.abs(plan.limits) < NO_LIMIT), plan.limits, np.nan) for side in (1, -1)]
+            bounds = [np.fmin(bounds[0], old[0]), np.fmax(bounds[1], old[1])]
+        upper, lower = -self.of_unit(-bounds[0]), self.of_unit(bounds[1])
+        exact = self.scaled(self.exact)
+        if (exact >= upper).any() or (exact <= lower).any():
+            raise DataError(f"{term} has no value at some of its exact values.", self.name)
+        plan = self._between(plan, np.where(np.isnan(exact), upper, np.nan), np.where(np.isnan(exact), lower, np.nan))
+        self._variables[self.number], self.proxy = plan, plan.start
+
+    def _between(self, plan: VariablePlan, upper: Floats, lower: Floats) -> VariablePlan:
+        if (np.isfinite(upper) & np.isfinite(lower)).any():
+            raise DataError("a true value cannot be bounded on both sides, by limits with no sd or by a log.", self.name)
+        return limited(plan, np.fmax(upper, lower), np.where(np.isfinite(lower), -1.0, 1.0))
+
     def _with_hard_limits(self, plan: VariablePlan, readings: Readings, is_free: Floats) -> VariablePlan:
         """A limit with no error bar bounds the true value itself."""
         assert readings.sd is not None
@@ -87,9 +120,7 @@ class TrueValue:
             -self.of_unit(np.where(side > 0, -limit, np.nan)),
             self.of_unit(np.where(side < 0, limit, np.nan)),
         )
-        if (np.isfinite(upper) & np.isfinite(lower)).any():
-            raise DataError("a unit has both an upper and a lower limit with no error bar; give them one.", self.name)
-        return limited(plan, np.fmax(upper, lower), np.where(np.isfinite(lower), -1.0, 1.0))
+        return self._between(plan, upper, lower)
 
 
 def limited(plan: VariablePlan, limits: Floats, sides: Floats, room: Floats | float = 0.1) -> VariablePlan:

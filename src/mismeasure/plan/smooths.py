@@ -1,0 +1,109 @@
+"""Smoothing splines: natural cubics whose integrated squared curvature is normal with a learned size."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from mismeasure.arrays import Floats
+from mismeasure.plan.forms import Form, Function, Piece
+from mismeasure.plan.layout import Layout
+from mismeasure.plan.parameters import Combination, States
+from mismeasure.plan.problem import ScalePrior, SplineBasis, Step
+from mismeasure.plan.scaling import Scaling
+from mismeasure.plan.values import Number, Value, exp
+
+KNOTS = 14
+REPORTED = (10, 50, 90)  # the percentiles at which a smooth's departure from its line is a parameter
+
+
+@dataclass(frozen=True, eq=False)
+class Smooth:
+    scaling: Scaling  # of its argument
+    basis: SplineBasis
+    coefficients: tuple[Number, ...]
+
+    def form(self, argument: tuple[Step, ...] | Floats, multiplier: Floats | None) -> Form:
+        """Of an expression in true values, or of a scaled column."""
+        if isinstance(argument, tuple):
+            return Form([Piece(column=multiplier, function=Function(argument, self.basis, self.coefficients))])
+        return Form(map(Piece, self.coefficients, self.basis.at(argument) * (1 if multiplier is None else multiplier)))
+
+    def draws(self, states: States) -> Floats:
+        """Of the coefficients, which are on the last axis."""
+        return np.stack([states.of(each) for each in self.coefficients], -1)
+
+
+def default_knots(x: Floats, count: int) -> Floats:
+    """Halfway between even spacing and quantiles: enough where the rows are, and still some where they are few."""
+    distinct = np.unique(x)
+    if len(distinct) <= count:
+        return distinct
+    quantiles = np.quantile(distinct, np.linspace(0.002, 0.998, count))
+    return (quantiles + np.linspace(quantiles[0], quantiles[-1], count)) / 2
+
+
+def wiggles(knots: Floats, x: Floats, weights: Floats) -> SplineBasis:
+    """Independent normal coefficients on these give the smoothing spline's prior, less its straight line.
+
+    Over the weighted rows they are orthogonal to the lines and to each other, and their mean squares sum to 1.
+    """
+    cardinal = CubicSpline(knots, np.eye(len(knots)), bc_type="natural")
+    # The second derivative is linear between knots, so the integral of its square is a tridiagonal form in its values.
+    gaps, curvatures = np.diff(knots), cardinal(knots[1:-1], 2)
+    form = np.diag(gaps[:-1] + gaps[1:]) / 3 + (np.diag(gaps[1:-1], 1) + np.diag(gaps[1:-1], -1)) / 6
+    at_knots = np.linalg.pinv(np.linalg.cholesky(form).T @ curvatures)
+    root = np.sqrt(weights / weights.sum())[:, None]
+    lines, columns = root * np.column_stack([np.ones(len(x)), x]), root * _through(knots, at_knots).at(x).T
+    slopes = np.linalg.lstsq(lines, columns, rcond=None)[0]
+    at_knots, columns = at_knots - np.column_stack([np.ones(len(knots)), knots]) @ slopes, columns - lines @ slopes
+    squares, rotation = np.linalg.eigh(columns.T @ columns)
+    return _through(knots, at_knots @ rotation[:, ::-1] / math.sqrt(squares.sum()))
+
+
+def _through(knots: Floats, values: Floats) -> SplineBasis:
+    """The natural cubic splines with these values, by knot and function."""
+    spline = CubicSpline(knots, values, bc_type="natural")
+    pieces = np.zeros((values.shape[1], len(knots) + 1, 4))
+    pieces[:, 1:-1] = spline.c[::-1].T
+    for end in (0, -1):
+        pieces[:, end, 0], pieces[:, end, 1] = values[end], spline(knots[end], 1)
+    return SplineBasis(knots, pieces)
+
+
+def add_penalised(
+    layout: Layout, name: str, columns: Floats, residuals: Floats, precision: Floats, reach: float, unit: float
+) -> tuple[tuple[Number, ...], Floats]:
+    """Coefficients for the columns that are normal with one learned sd, given rough residuals for them to explain.
+
+    Also returns what a rough fit explains. A coefficient that the data fix mixes well as itself, and one that they do
+    not as a multiple of the sd. So each is sd^(1 - share) times its coordinate, with `share` the data's part in its
+    precision at a guess of the sd.
+    """
+    information, score = (columns**2 * precision).sum(1) + 1e-12, columns @ (precision * residuals)
+    sizes = reach * np.geomspace(0.02, 3, 30)[:, None]
+    growth = 1 + sizes**2 * information
+    evidence = 0.5 * (score**2 * sizes**2 / growth - np.log(growth)).sum(1) + np.log(sizes[:, 0]) - sizes[:, 0] / reach
+    guess = float(sizes[evidence.argmax(), 0])
+    shares = 1 - 1 / (1 + guess**2 * information)
+    prior = ScalePrior("half_t", 3, reach), f"HalfT(df=3, scale={reach * unit:.3g})"
+    log_sd = layout.add_reported_scale(name, prior, guess, 1 + 2 * shares.sum(), unit)
+    if not isinstance(log_sd, Value):
+        guess, shares = math.exp(log_sd), 0 * shares
+    coefficients = []
+    for share, each, pull in zip(shares.tolist(), information, score, strict=True):
+        coordinate = layout.add_standard_normal(pull / each / guess, each * guess**2)
+        if isinstance(log_sd, Value):
+            layout.penalties.append((coordinate, log_sd, share, math.log(guess)))
+        coefficients.append(coordinate * exp((1 - share) * log_sd + share * math.log(guess)))
+    return tuple(coefficients), (score / (information + guess**-2)) @ columns
+
+
+def report(layout: Layout, name: str, smooth: Smooth, x: Floats, unit: float, words: str) -> None:
+    """Values at a few places, so that convergence is judged on the curve itself."""
+    for percent, weights in zip(REPORTED, smooth.basis.at(np.percentile(x, REPORTED)).T, strict=True):
+        parameter = Combination(f"{name} at {percent}%", words, False, smooth.coefficients, unit * weights)
+        layout.add_derived(parameter, "it is a value of a spline")
