@@ -55,6 +55,18 @@ OUR_MODELS = {
     "logistic": _logit(
         "y ~ x + v0 + v1 + v2", 2, mm.Gaussian(), SHARED_NAMES | {"b0": "Intercept", "sd_u": "error_sd(x)"}
     ),
+    "quadratic": OurModel(
+        mm.Model(
+            "y ~ x + I(x**2)",
+            measured={"x": mm.Replicates("w0", "w1", error=mm.Gaussian(), variance="constant", shift=False)},
+            latent={"x": mm.Latent(mm.Gaussian())},
+            residual=mm.Gaussian(),
+            spread="constant",
+            priors={("Intercept", "x", "I(x ** 2)", "x ~ Intercept"): WIDE, ("sd(y)", "sd(x)", "error_sd(x)"): SPREAD},
+        ),
+        {"b0": "Intercept", "bx": "x", "bxx": "I(x ** 2)", "sd_y": "sd(y)"}
+        | {"g0": "x ~ Intercept", "sd_x": "sd(x)", "sd_u": "error_sd(x)"},
+    ),
     "known_errors": OurModel(
         mm.Model(
             "y ~ x",

@@ -39,6 +39,8 @@ def draw_states(plan, rng, count):
     problem, states = plan.problem, rng.normal(size=(count, plan.state_size))
     for j, prior in enumerate(problem.scale_priors):
         states[:, j] = draw_log_scale(prior, rng, count)
+    for coordinate, scale, share, log_guess in problem.penalties:
+        states[:, coordinate] *= np.exp(share * (states[:, scale] - log_guess))
     own = states[:, problem.dimension :]
     for law in problem.laws:
         if law.kind == "student_t":
@@ -120,7 +122,25 @@ class Draws:
                 inside = term.curve.origin + term.curve.rate * x
                 x = np.exp(inside) if term.curve.kind == "exp" else np.log(np.maximum(inside, 1e-300))
             eta = eta + values[:, [term.slot]] * x * (1 if term.column is None else term.column)
-        return eta + (0 if equation.offset is None else equation.offset)
+        return eta + self.total(equation.functions) + (0 if equation.offset is None else equation.offset)
+
+    def total(self, functions):
+        return sum(self.function(each) for each in functions)
+
+    def function(self, plan):
+        stack = []
+        for step in plan.steps:
+            if step.kind in ("variable", "column"):
+                value = self.true_values[:, step.variable] if step.column is None else step.column
+            elif step.kind in ("add", "multiply"):
+                value = getattr(np, step.kind)(stack.pop(), stack.pop())
+            else:
+                value = stack.pop() ** step.exponent if step.kind == "power" else getattr(np, step.kind)(stack.pop())
+            stack.append(step.shift + step.factor * value)
+        coefficients = self.view.values[:, list(plan.slots)]
+        if plan.basis is None:
+            return coefficients * stack[0]
+        return np.einsum("rk,kri->ri", coefficients, plan.basis.at(stack[0])) * (1 if plan.multiplier is None else plan.multiplier)
 
     def size(self, equation):
         return np.exp(self.view.values[:, [equation.scale]])
@@ -139,7 +159,8 @@ class Draws:
                 terms = law.logpdf(outcome) if equation.family == "gamma" else law.logpmf(outcome)
             else:
                 residuals = (outcome - (np.exp(eta) if equation.link == "log" else eta)) * np.sqrt(equation.weight)
-                terms = noise_log_density(*self.law(equation), residuals)
+                log_spread = self.total(equation.spread)
+                terms = noise_log_density(*self.law(equation), residuals * np.exp(-log_spread)) - log_spread
             yield terms * (equation.weight > 0)
 
     def statistics(self):
@@ -173,7 +194,8 @@ def definitions(problem):
             if not equation.terms or not 0 < equation.weight[row] < 1e10:
                 continue
             terms = [t for t in equation.terms if not known[t.variable, row] and (t.column is None or t.column[row])]
-            if len(terms) == 1 and not terms[0].curve and terms[0].slot not in problem.free_slots:
+            inside = [k for each in equation.functions + equation.spread for k in each.variables]
+            if len(terms) == 1 and known[inside, row].all() and not terms[0].curve and terms[0].slot not in problem.free_slots:
                 term = terms[0]
                 known[term.variable, unit_of(problem.variables[term.variable], row)] = True
                 yield (
@@ -195,6 +217,10 @@ def unit_of(variable, row):
 def draw_additive_noise(draws, equation, rng):
     shape = len(draws.states), len(equation.outcome)
     noise = draw_noise(*draws.law(equation), rng, shape) / np.sqrt(np.maximum(equation.weight, 1e-300))
+    if equation.density is not None:
+        law = draws.plan.problem.laws[equation.law]
+        chosen = (rng.random((*shape, 1)) > draws.view.values[:, law.weights].cumsum(1)[:, None, :-1]).sum(2)
+        noise = law.centres[chosen] + (law.centres[1] - law.centres[0]) * (rng.random((3, *shape)).sum(0) - 1.5)
     if equation.variances is not None:
         noise += rng.normal(0, np.sqrt(equation.variances), shape)
     problem = draws.plan.problem
@@ -211,7 +237,7 @@ def simulate(plan, rng, count):
     noises = [draw_additive_noise(draws, each, rng) if each.law >= 0 else None for each in problem.equations]
     for number, row, variable, slope in definitions(problem):
         equation = problem.equations[number]
-        solved = (equation.outcome - draws.predictor(equation) - noises[number])[:, [row]] / slope
+        solved = (equation.outcome - draws.predictor(equation) - noises[number] * np.exp(draws.total(equation.spread)))[:, [row]] / slope
         draws.true_values[:, variable, unit_of(problem.variables[variable], row)] = solved
     for equation, noise in zip(problem.equations, noises, strict=True):
         eta = draws.predictor(equation)
@@ -222,6 +248,7 @@ def simulate(plan, rng, count):
         elif noise is None:
             outcome = response_law(equation, eta, draws.size(equation) ** 2).rvs(eta.shape, random_state=rng)
         else:
+            noise = noise * np.exp(draws.total(equation.spread))
             outcome = np.where(equation.weight > 0, (np.exp(eta) if equation.link == "log" else eta) + noise, 0)
         draws.outcomes.append(np.ascontiguousarray(outcome, dtype=float))
     for j, variable in enumerate(problem.variables):

@@ -18,6 +18,8 @@ def test_gradient(model):
     plan = small_plan(model)
     draws, moves = simulate(plan, np.random.default_rng(1), 3), assign_moves(plan)
     for replicate, move in itertools.product(range(3), [move for move in moves if "hamiltonian" in move.kind]):
+        if plan.problem.bent.intersection(move.focus):
+            continue  # a lattice's gradient is that of the integral, not of its own sum
         chain, size = chain_at(draws, replicate, moves), len(move.axes)
         engine.advance([chain], 0, np.empty((1, 1, plan.state_size)), 1)
         # A fourth-order difference, with steps long enough to rise above the rounding in exact rows.
@@ -25,6 +27,18 @@ def test_gradient(model):
         values = [[chain.log_density(move.focus, move.law, step)[0] for step in each] for each in steps]
         gradient = chain.log_density(move.focus, move.law, np.full(size, 0.05))[1]
         np.testing.assert_allclose(gradient, np.array([1, -8, 8, -1]) @ values / 12e-3, rtol=1e-5, atol=1e-4)
+
+
+@pytest.mark.parametrize("model", ["quadratic", "smooths"])
+def test_a_lattice_gives_nearly_its_own_gradient(model):
+    plan = small_plan(model)
+    state = plan.laplace.centre.copy()[None]
+    outcomes = [equation.outcome[None] for equation in plan.problem.equations]
+    chain = chain_at(Draws(plan, state, plan.problem.starting_values()[None], outcomes), 0, [])
+    steps = 1e-4 * np.multiply.outer([-1, 1], np.eye(state.size))
+    differences = np.array([-1, 1]) @ [[chain.log_density((0,), -1, step)[0] for step in each] for each in steps] / 2e-4
+    gradient = chain.log_density((0,), -1, np.zeros(state.size))[1]
+    assert np.linalg.norm(plan.laplace.axes @ (gradient - differences)) < 0.1
 
 
 def log_likelihood_change(model, table, start, end):

@@ -22,6 +22,7 @@ from mismeasure.plan.response import Regression, add_regression
 from mismeasure.plan.smooths import Smooth
 from mismeasure.plan.structure import Population, add_structure
 from mismeasure.plan.true_value import EXACT_SD, TrueValue
+from mismeasure.plan.variance_ratio import add_response_error
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +70,9 @@ def make_plan(model: Description, data: Dataset) -> Plan:
     }
     blends = add_readings(layout, model.error_groups, errors, data.error_corr)
     layout.reports += calibrations
+    if model.variance_ratio is not None:
+        (name,) = model.measured
+        add_response_error(layout, model, regression, errors[name][0], blends[name])
 
     for name, true_value in true_values.items():
         if name in learned:

@@ -43,6 +43,7 @@ class Regressors:
         exact, measured = _exact(design), measured or [features.of(node) for node in design.measured.values()]
         self.design, self.features = design, features
         self.smooths: dict[str, Smooth] = {}  # by parameter name
+        self._smooth_columns: list[tuple[str, Smooth, list[Floats]]] = []
         self.names, self.terms = design.names, [*exact, *design.measured]
         self.scalings = [Scaling.of(column) for column in exact.values()] + [each.scaling for each in measured]
         self.table = np.array([np.ones(len(design.exact)), *self.scale(design), *(each.proxy for each in measured)])
@@ -113,8 +114,18 @@ class Regressors:
         coefficients, explained = add_penalised(layout, f"sd({label}{name})", columns, residuals, precision, 1 / size, unit)
         smooth = self.smooths[label + name] = Smooth(scaling, basis, coefficients)
         report(layout, label + name, smooth, x[weights > 0], unit, "a smoothing spline's departure from its line")
-        argument = self.features.steps(term.argument, scaling) if term.argument.variables else x
-        return smooth.form(argument, multiplier), explained
+        if term.argument.variables:
+            return smooth.form(self.features.steps(term.argument, scaling), multiplier), explained
+        self._smooth_columns.append((name, smooth, list(columns)))
+        return Form(map(Piece, coefficients, self._smooth_columns[-1][2])), explained
+
+    def smooth_columns(self, design: Design) -> list[tuple[Floats, Floats]]:
+        """Each column of a smooth of exact covariates, with what it is in other rows."""
+        pairs: list[tuple[Floats, Floats]] = []
+        for name, smooth, columns in self._smooth_columns:
+            term = design.smooths[name]
+            pairs += zip(columns, smooth.columns(term.argument.evaluate({}), term.multiplier), strict=True)
+        return pairs
 
     def _free_coefficients(self, scaling: Scaling) -> tuple[Affine, Affine, list[str]]:
         """Their maps to the values and to the user's coefficients, and the names of those.

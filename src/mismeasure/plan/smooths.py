@@ -26,11 +26,13 @@ class Smooth:
     basis: SplineBasis
     coefficients: tuple[Number, ...]
 
-    def form(self, argument: tuple[Step, ...] | Floats, multiplier: Floats | None) -> Form:
-        """Of an expression in true values, or of a scaled column."""
-        if isinstance(argument, tuple):
-            return Form([Piece(column=multiplier, function=Function(argument, self.basis, self.coefficients))])
-        return Form(map(Piece, self.coefficients, self.basis.at(argument) * (1 if multiplier is None else multiplier)))
+    def form(self, argument: tuple[Step, ...], multiplier: Floats | None) -> Form:
+        """Of an expression in true values."""
+        return Form([Piece(column=multiplier, function=Function(argument, self.basis, self.coefficients))])
+
+    def columns(self, argument: Floats, multiplier: Floats | None = None) -> Floats:
+        """At values in the user's units."""
+        return self.basis.at(self.scaling.apply(argument)) * (1 if multiplier is None else multiplier)
 
     def draws(self, states: States) -> Floats:
         """Of the coefficients, which are on the last axis."""

@@ -9,12 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from mismeasure.arrays import Floats
 from mismeasure.errors import ModelError, first_few
 from mismeasure.plan.parameters import States
 from mismeasure.plan.scaling import Scaling
 from mismeasure.results.estimate import Estimate
-from mismeasure.results.intervals import tails
+from mismeasure.results.intervals import as_points, band_table
 from mismeasure.results.normals import Normals
 from mismeasure.results.population import populations
 
@@ -27,9 +26,7 @@ OUTER_LEVELS = np.array([0.0005, 0.9995])
 def density(
     estimate: Estimate, name: str, of: str, at: ArrayLike | None, given: Mapping[str, Any], prob: float
 ) -> pd.DataFrame:
-    if not isinstance(given, Mapping):
-        raise ModelError(f"given must be a dict such as {{'age': 50}}, not {given!r}.")
-    levels, states, logged = tails(prob), estimate.each_state(DRAWS), False
+    states, logged = estimate.each_state(DRAWS), False
     if of == "true":
         true_value = estimate.measured(name).true_value
         scaling, logged, laws = true_value.scaling, true_value.logged, populations(estimate, name, states, given)
@@ -47,20 +44,34 @@ def density(
         positive = np.where(points > 0, points, 1)
         inner, jacobian = np.log(positive), (points > 0) / positive
     parts = []
-    for some in np.array_split(scaling.apply(inner), 1 + len(points) // POINTS_AT_ONCE):
-        curves = np.array([law.density(some) for law in laws]) / scaling.unit
-        parts.append([curves.mean(0), *np.quantile(curves, levels, axis=0)])
-    return pd.DataFrame(dict(zip(("x", "mean", "lower", "upper"), (points, *jacobian * np.hstack(parts)), strict=True)))
+    for some in np.array_split(np.arange(len(points)), 1 + len(points) // POINTS_AT_ONCE):
+        curves = np.array([law.density(scaling.apply(inner[some])) for law in laws]) * jacobian[some] / scaling.unit
+        parts.append(band_table(points[some], curves, prob))
+    return pd.concat(parts, ignore_index=True)
 
 
-def as_points(at: ArrayLike) -> Floats:
-    try:
-        points = np.atleast_1d(np.asarray(at, dtype=float))
-    except (TypeError, ValueError):
-        points = np.array([np.nan])
-    if points.ndim != 1 or not points.size or not np.isfinite(points).all():
-        raise ModelError("at must be a finite number, or a list of them.")
-    return points
+def quantiles(estimate: Estimate, name: str, q: ArrayLike, given: Mapping[str, Any], prob: float) -> pd.DataFrame:
+    levels = as_points(q)
+    if not ((levels > 0) & (levels < 1)).all():
+        raise ModelError(f"q must lie between 0 and 1, such as 0.9 for the 90th percentile, not {q!r}.")
+    laws = populations(estimate, name, estimate.each_state(DRAWS), given)
+    values = estimate.measured(name).true_value.unscaled(np.array([law.quantiles(levels) for law in laws]))
+    return band_table(levels, values, prob, index="q")
+
+
+def share(
+    estimate: Estimate, name: str, below: float | None, above: float | None, given: Mapping[str, Any], prob: float
+) -> pd.DataFrame:
+    true_value = estimate.measured(name).true_value
+    if below is None and above is None:
+        raise ModelError("Give below, above or both.")
+    ends = np.array([default if end is None else as_points(end)[0] for end, default in ((above, -np.inf), (below, np.inf))])
+    if ends[0] >= ends[1]:
+        raise ModelError("With both ends the share is of what lies between them, so above must be less than below.")
+    with np.errstate(divide="ignore"):
+        scaled = true_value.scaled(np.maximum(ends, 0) if true_value.logged else ends)
+    laws = populations(estimate, name, estimate.each_state(DRAWS), given)
+    return band_table(np.zeros(1), np.diff([law.below(scaled) for law in laws]), prob).drop(columns="x")
 
 
 def _noise(estimate: Estimate, name: str, of: str, states: list[States]) -> tuple[list[Normals], Scaling]:

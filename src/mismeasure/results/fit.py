@@ -20,9 +20,9 @@ from mismeasure.plan.brown import brown_moves
 from mismeasure.plan.moves import assign_moves
 from mismeasure.plan.planning import make_plan
 from mismeasure.plan.reduction import reduced
-from mismeasure.results import central_limit, density, naive, report, true_values
+from mismeasure.results import central_limit, curve, density, naive, report, true_values
 from mismeasure.results.estimate import Estimate
-from mismeasure.results.intervals import summarise
+from mismeasure.results.intervals import as_given, summarise
 from mismeasure.results.verdict import verdict
 from mismeasure.run.options import Options
 from mismeasure.run.sampling import sample
@@ -92,7 +92,45 @@ class Fit:
         It is of a measured variable's `"true"` values or its `"error"`, or of the response's `"residual"`. That of true
         values averages over the data's rows, with the exact covariates in `given` held at the values there.
         """
-        return density.density(self._estimate, name, of, at, given or {}, prob)
+        return density.density(self._estimate, name, of, at, as_given(given), prob)
+
+    def quantiles(
+        self, name: str, q: ArrayLike, given: Mapping[str, Any] | None = None, prob: float = 0.95
+    ) -> pd.DataFrame:
+        """Of the population of true values: q, mean, lower, upper."""
+        return density.quantiles(self._estimate, name, q, as_given(given), prob)
+
+    def share(
+        self,
+        name: str,
+        below: float | None = None,
+        above: float | None = None,
+        given: Mapping[str, Any] | None = None,
+        prob: float = 0.95,
+    ) -> pd.DataFrame:
+        """Of the population whose true value is below one value, above another, or both: one row of mean, lower, upper."""
+        return density.share(self._estimate, name, below, above, as_given(given), prob)
+
+    def curve(
+        self,
+        name: str,
+        at: ArrayLike | None = None,
+        given: Mapping[str, Any] | None = None,
+        relative_to: float | None = None,
+        band: str = "pointwise",
+        prob: float = 0.95,
+        response: str | None = None,
+    ) -> pd.DataFrame:
+        """The mean response along a covariate's true value: x, mean, lower, upper.
+
+        It averages over the data's rows, with the covariates in `given` held. `relative_to` subtracts the mean response
+        at that value. A "simultaneous" band holds the whole curve with probability `prob`.
+        """
+        return curve.curve(self._estimate, name, at, as_given(given), relative_to, band, prob, response)
+
+    def error_sd(self, name: str, at: ArrayLike | None = None, prob: float = 0.95) -> pd.DataFrame:
+        """The sd of one reading's error along the true value: x, mean, lower, upper."""
+        return curve.error_sd(self._estimate, name, at, prob)
 
     def multivariate_ess(self, names: Sequence[str] | None = None) -> float:
         """The effective sample size of several parameters together, by batch means. By default, of all that vary."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +10,11 @@ from scipy import special
 
 from mismeasure.arrays import Floats
 from mismeasure.plan.parameters import Blend, States
-from mismeasure.plan.problem import MixturePlan, StudentTPlan
+from mismeasure.plan.problem import MixturePlan, SplineDensityPlan, StudentTPlan
 
 NEGLIGIBLE = 1e-9  # a component's weight
 T_NODES = 40
+FINER = 8  # normals to each B-spline's spacing
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,8 @@ class Normals:
         law = state.problem.laws[number]
         if isinstance(law, MixturePlan):
             weights, means, variances = state.atoms(law)
+        elif isinstance(law, SplineDensityPlan):
+            weights, means, variances = _b_splines(state.values[list(law.weights)], law.centres)
         elif isinstance(law, StudentTPlan):
             # The trapezoid rule in the log of the gamma weight, which converges geometrically.
             half_df = state.own[law.df.start] / 2
@@ -65,6 +69,10 @@ class Normals:
             np.add.outer(self.variances, other.variances).ravel(),
         )
 
+    @staticmethod
+    def pooled(parts: Sequence[Normals]) -> Normals:
+        return Normals(*(np.concatenate(each) for each in zip(*((p.weights, p.means, p.variances) for p in parts), strict=True)))
+
     def merged(self, width: float) -> Normals:
         """Merge components that differ by little once smoothed over `width`, keeping their mean and variance."""
         place = np.floor(self.means / width) * 1024 + np.floor(2 * np.log1p(self.variances / width**2))
@@ -89,3 +97,15 @@ class Normals:
             is_below = self.below(middle) < levels
             low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
         return (low + high) / 2
+
+
+def _b_splines(weights: Floats, centres: Floats) -> tuple[Floats, Floats, Floats]:
+    """Narrow normals on a finer grid, whose own variance is taken off the heights' second derivative."""
+    step = (centres[1] - centres[0]) / FINER
+    t = np.abs(np.arange(-1.5 * FINER, 1.5 * FINER + 1) / FINER)
+    spaced = np.zeros(FINER * (len(weights) - 1) + 1)
+    spaced[::FINER] = weights
+    heights = np.convolve(spaced, np.where(t < 0.5, 0.75 - t**2, 0.5 * (1.5 - t) ** 2) / FINER)
+    heights = np.convolve(heights, [-0.25, 1.5, -0.25], "same")
+    means = centres[0] + step * (np.arange(len(heights)) - 1.5 * FINER) - weights @ centres
+    return heights, means, np.full(len(heights), step**2 / 2)

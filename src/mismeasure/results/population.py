@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from mismeasure.arrays import Floats
+from mismeasure.arrays import Floats, Integers
 from mismeasure.bind.holding import hold
 from mismeasure.describe.measurement import Berkson
 from mismeasure.errors import ModelError
+from mismeasure.plan.forms import Form
 from mismeasure.plan.parameters import States
+from mismeasure.plan.structure import Population
 from mismeasure.results.estimate import Estimate
 from mismeasure.results.normals import Normals
 
 MOST_BINS = 100  # across the bulk of the rows' means
+SPREAD_BIN = 0.1  # in the log
 
 
 def populations(estimate: Estimate, name: str, states: list[States], given: Mapping[str, Any]) -> list[Normals]:
@@ -47,13 +50,30 @@ def populations(estimate: Estimate, name: str, states: list[States], given: Mapp
             else:
                 for law, each in reversed(population.noise.items()):
                     blend[law] += multiple * float(state.of(each))
-        population_so_far = Normals.equally(means[true_value.leads], variances[true_value.leads])
+        means, variances = means[true_value.leads], variances[true_value.leads]
         # The variable's own noise comes last, and smooths over what merging blurs.
         noise = Normals.of_blend(state, dict(reversed(blend.items()))) if blend else None
-        smoothing = noise.typical_sd if noise else float(np.sqrt(np.median(variances)))
-        merged = population_so_far.merged(max(smoothing / 2, 6 * float(means.std()) / MOST_BINS))
-        result.append(merged.plus(noise) if noise else merged)
+        parts = []
+        for rows, factor in _by_spread(plan.populations[true_value.number], state, held, true_value.leads):
+            smoothing = factor * noise.typical_sd if noise else float(np.sqrt(np.median(variances)))
+            part = Normals(np.full(len(rows), 1 / len(means)), means[rows], variances[rows])
+            part = part.merged(max(smoothing / 2, 6 * float(means.std()) / MOST_BINS))
+            parts.append(part.plus(noise.times(factor)) if noise else part)
+        result.append(Normals.pooled(parts))
     return result
+
+
+def _by_spread(
+    population: Population, state: States, held: Mapping[int, Floats], leads: Floats
+) -> Iterator[tuple[Integers, float]]:
+    """Groups of units whose noise is multiplied by nearly the same, and by what."""
+    logs = np.zeros(len(leads))
+    for piece in population.spread.pieces if population.spread else ():
+        logs += float(state.of(piece.coefficient)) * held.get(id(piece.column), piece.column)
+    bins = np.floor(logs[leads] / SPREAD_BIN)
+    for each in np.unique(bins):
+        rows = np.flatnonzero(bins == each)
+        yield rows, float(np.sqrt(np.exp(2 * logs[leads][rows]).mean()))
 
 
 def _obstacle(estimate: Estimate, name: str, given: Mapping[str, Any]) -> str | None:
@@ -65,6 +85,10 @@ def _obstacle(estimate: Estimate, name: str, given: Mapping[str, Any]) -> str | 
         if variable in ancestors:
             if any(piece.curve for piece in population.mean.pieces):
                 return "a covariate enters its mean as x, but has its population on the log scale"
+            if any(piece.function for form in (population.mean, population.spread or Form()) for piece in form.pieces):
+                return "its mean or spread is a curve in other true values"
+            if population.spread and (len(ancestors) > 1 or any(piece.variable >= 0 for piece in population.mean.pieces)):
+                return "it adds up several variables, one of whose spreads changes"
             ancestors |= {piece.variable for piece in population.mean.pieces}
     berkson = {
         each
@@ -76,6 +100,8 @@ def _obstacle(estimate: Estimate, name: str, given: Mapping[str, Any]) -> str | 
     in_offsets = {column for offset in model.parsed.right_side.offsets for column in offset.columns}
     if name in model.measured_responses and in_offsets.intersection(given):
         return "given cannot hold an offset"
+    if name in model.measured_responses and given and any(node.operands for node in estimate.data.design.measured.values()):
+        return "given needs each measured covariate to be a plain term"
     return None
 
 
@@ -85,7 +111,12 @@ def _held_columns(estimate: Estimate, given: Mapping[str, Any]) -> dict[int, Flo
     held = {}
     for population in estimate.plan.populations.values():
         if (regressors := population.regressors) is not None:
-            columns = regressors.scale(designs[population.owner])
-            for old, new in zip(regressors.columns, columns, strict=True):
-                held[id(old)] = new if order is None else new[order]
+            design = designs[population.owner]
+            pairs = list(zip(regressors.columns, regressors.scale(design), strict=True))
+            pairs += regressors.smooth_columns(design)
+            if population.spread_scalings and population.spread and population.owner:
+                columns = designs[population.owner, "spread"].exact.T
+                scaled = [scaling.apply(each) for scaling, each in zip(population.spread_scalings, columns, strict=True)]
+                pairs += zip((piece.column for piece in population.spread.pieces), scaled, strict=True)
+            held |= {id(old): new if order is None else new[order] for old, new in pairs}
     return held

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -39,11 +39,20 @@ def true_values(estimate: Estimate, name: str, prob: float) -> pd.DataFrame:
     return pd.DataFrame(table, index, ["mean", "sd", "lower", "upper"])
 
 
-def _draws_by_rows(estimate: Estimate) -> Iterator[Floats]:
+def draw_by_row(estimate: Estimate, names: Sequence[str]) -> dict[str, Floats]:
+    """One joint draw of these variables' true values, the same each time, in the table's order."""
+    values = np.hstack([draws[-1] for draws in _draws_by_rows(estimate, 1)])
+    if estimate.plan.order is not None:
+        values = values[:, np.argsort(estimate.plan.order)]
+    true_values = {name: estimate.measured(name).true_value for name in names}
+    return {name: each.unscaled(values[each.number]) for name, each in true_values.items()}
+
+
+def _draws_by_rows(estimate: Estimate, count: int = DRAWS) -> Iterator[Floats]:
     """Arrays (draw, variable, row) for successive rows. Given the parameters, blocks are independent."""
     problem, stop = estimate.plan.problem, np.zeros(1, np.intc)
-    states = estimate.thinned(DRAWS)
-    states = np.repeat(states, DRAWS // len(states), axis=0)
+    states = estimate.thinned(count)
+    states = np.repeat(states, count // len(states), axis=0)
 
     def draw(first_block: int) -> Floats:
         part, seed = problem.take(first_block, BLOCKS), estimate.options.stream(TRUE_VALUES, first_block)

@@ -1,0 +1,141 @@
+"""The mean response along a covariate, and the error's spread along a true value."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import special
+
+from mismeasure.arrays import Floats
+from mismeasure.bind.dataset import Design
+from mismeasure.bind.holding import hold
+from mismeasure.errors import ModelError, did_you_mean, first_few
+from mismeasure.plan.parameters import States
+from mismeasure.results.estimate import Estimate
+from mismeasure.results.intervals import as_points, band_table
+from mismeasure.results.true_values import draw_by_row
+
+DRAWS = 1_000
+POINTS = 101
+ROWS = 256  # that stand in for the rest, under a link that is not linear
+INVERSE_LINKS = {
+    "log": np.exp,
+    "logit": special.expit,
+    "probit": special.ndtr,
+    "cloglog": lambda eta: -np.expm1(-np.exp(eta)),
+}
+
+
+def curve(
+    estimate: Estimate,
+    name: str,
+    at: ArrayLike | None,
+    given: Mapping[str, Any],
+    relative_to: float | None,
+    band: str,
+    prob: float,
+    response: str | None,
+) -> pd.DataFrame:
+    model = estimate.model
+    if response is None and len(model.response_names) == 1:
+        response = model.response_names[0]
+    if response not in model.response_names:
+        raise ModelError(f"response must be one of {first_few(model.response_names)}, not {response!r}.")
+    if name in given:
+        raise ModelError(f"given cannot hold {name!r}, which the curve runs along.")
+    points = _span(estimate, name) if at is None else as_points(at)
+    reference = [] if relative_to is None else as_points(relative_to)[:1].tolist()
+    curves = _Means(estimate, response, name, given).along(np.append(points, reference))
+    if reference:
+        curves = curves[:, :-1] - curves[:, -1:]
+    return band_table(points, curves, prob, band)
+
+
+def error_sd(estimate: Estimate, name: str, at: ArrayLike | None, prob: float) -> pd.DataFrame:
+    measured = estimate.measured(name)
+    if measured.error is None or measured.error_sds is not None:
+        raise ModelError(f"The error bars of {name!r} were given, not learned.")
+    points = _span(estimate, name) if at is None else as_points(at)
+    states = States(estimate.plan.problem, estimate.thinned(DRAWS))
+    *_, own = measured.error
+    factors = np.ones(len(points))
+    if (spread := measured.error_spread) is not None:
+        if measured.true_value.logged and (points <= 0).any():
+            raise ModelError(f"The true values of {name!r} are positive, so at must be too.")
+        factors = np.exp(2 * spread.draws(states) @ spread.basis.at(measured.true_value.scaled(points)))
+    variances = states.covariance(measured.error, measured.error)[:, None] + states.variance(own)[:, None] * (factors - 1)
+    return band_table(points, measured.error_unit * np.sqrt(variances), prob)
+
+
+def _span(estimate: Estimate, name: str) -> Floats:
+    """Evenly over the central 98% of the readings, or all of an exact covariate."""
+    if name in estimate.plan.measured:
+        true_value = estimate.plan.measured[name].true_value
+        low, high = true_value.unscaled(np.quantile(true_value.proxy[true_value.seen], [0.01, 0.99]))
+        return np.linspace(low, high, POINTS)
+    columns = estimate.data.coder.table.columns
+    if name not in columns or columns[name].dtype.kind not in "iuf":
+        known = [*columns, *estimate.plan.measured]
+        raise ModelError(f"{name!r} is not a numeric covariate.{did_you_mean(str(name), known)}")
+    return np.linspace(np.min(columns[name]), np.max(columns[name]), POINTS)
+
+
+class _Means:
+    """The mean response, averaged over the rows. Other measured covariates are at one draw of their true values."""
+
+    def __init__(self, estimate: Estimate, response: str, name: str, given: Mapping[str, Any]) -> None:
+        model, regression = estimate.model, estimate.plan.regression
+        if name in model.measured_responses:
+            raise ModelError(f"{name!r} is a response, not a covariate.")
+        assert regression.regressors is not None
+        self.estimate, self.name = estimate, name
+        self.exact = {key: value for key, value in given.items() if key not in model.measured_covariates}
+        self.true = {key: as_points(given[key])[0] for key in given.keys() - self.exact.keys()}
+        if others := [each for each in model.measured_covariates if each != name and each not in given]:
+            self.true |= draw_by_row(estimate, others)
+        label = f"{response} ~ " if len(model.response_names) > 1 else ""
+        states = States(estimate.plan.problem, estimate.thinned(DRAWS))
+        by_name = {parameter.name: parameter for parameter in estimate.plan.parameters}
+        design, unit = estimate.data.design, regression.units[response] if model.link == "identity" else 1
+        self.smooths = {each: regression.regressors.smooths[label + each] for each in design.smooths}
+        self.coefficients = np.column_stack(
+            [by_name[label + each].read(states) for each in design.names]
+            + [unit * smooth.draws(states) for smooth in self.smooths.values()]
+            + [np.ones(len(states.array))]  # the offset's
+        )
+
+    def along(self, points: Floats) -> Floats:
+        """(draw, point)."""
+        if self.name in self.estimate.model.measured:
+            design, offset = self._held(self.exact)
+            return np.transpose([self._mean(design, offset, self.true | {self.name: point}) for point in points])
+        return np.transpose([self._mean(*self._held(self.exact | {self.name: point}), self.true) for point in points])
+
+    def _held(self, exact: Mapping[str, Any]) -> tuple[Design, Floats | None]:
+        data = self.estimate.data
+        if not exact:
+            return data.design, data.offset
+        held = hold(data, exact)
+        return held[None], held["offset"].exact[:, 0] if data.offset is not None else None
+
+    def _mean(self, design: Design, offset: Floats | None, true: Mapping[str, Any]) -> Floats:
+        rows, exact = len(design.exact), iter(design.exact.T)
+        columns = [design.measured[n].evaluate(true) if n in design.measured else next(exact) for n in design.names]
+        for each, smooth in self.smooths.items():
+            term = design.smooths[each]
+            columns += [*smooth.columns(np.atleast_1d(term.argument.evaluate(true)), term.multiplier)]
+        table = np.array([np.broadcast_to(column, rows) for column in [*columns, 0 if offset is None else offset]])
+        if not np.isfinite(table).all():
+            raise ModelError(f"Some term has no value at one of the chosen values of {self.name!r}.")
+        centre, link = table.mean(1), str(self.estimate.model.link)
+        if link == "identity":
+            return self.coefficients @ centre
+        # Rows in order of their typical predictor, averaged in equal groups.
+        groups = np.array_split(np.argsort(self.coefficients.mean(0) @ table, kind="stable"), min(rows, ROWS))
+        shares = np.array([len(group) for group in groups]) / rows
+        sums = np.add.reduceat(table[:, np.concatenate(groups)], np.cumsum([0, *map(len, groups[:-1])]), axis=1)
+        return INVERSE_LINKS[link](self.coefficients @ (sums / (rows * shares))) @ shares
