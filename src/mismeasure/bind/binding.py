@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from mismeasure.bind.coder import Coder
 from mismeasure.bind.correlations import bind_correlations
-from mismeasure.bind.dataset import Dataset
-from mismeasure.bind.designs import regression_design, stand_in, structural_design
-from mismeasure.bind.evaluation import Memory
+from mismeasure.bind.dataset import Dataset, Design
+from mismeasure.bind.designs import regression_design
+from mismeasure.bind.expression import Node
 from mismeasure.bind.identification import check_identified
-from mismeasure.bind.matrices import Coder
 from mismeasure.bind.readings import bind_readings
 from mismeasure.bind.response import bind_responses, bind_trials, check_measured_response
 from mismeasure.bind.rows import load_rows
+from mismeasure.bind.structure import with_population
+from mismeasure.bind.table import Mask
 from mismeasure.describe.description import Description
 from mismeasure.errors import ModelError
 
@@ -40,9 +42,7 @@ def bind(description: Description, data: Any, missing: str = "raise") -> Dataset
     for name in description.measured_responses:
         check_measured_response(name, readings[name])
 
-    stand_ins = {factor: stand_in(factor, readings[factor.columns[0]].naive) for factor in description.measured_factors}
-    factors = (factor for side in description.right_sides for factor in side.factors)
-    coder = Coder(table, {factor: Memory() for factor in factors if factor not in stand_ins}, stand_ins)
+    coder = Coder.of(description, table, {name: readings[name].naive for name in description.measured_covariates})
     builder = coder.builder(table)
     offsets = [builder.values[offset] for offset in description.parsed.right_side.offsets]
     dataset = Dataset(
@@ -51,10 +51,9 @@ def bind(description: Description, data: Any, missing: str = "raise") -> Dataset
         trials=trials,
         offset=np.sum(offsets, axis=0) if offsets else None,
         event=event,
-        design=regression_design(description, builder, rows.counted),
+        design=regression_design(description, builder, readings, rows.counted),
         readings={
-            name: replace(each, structure=structural_design(description, builder, name, each, rows.units))
-            for name, each in readings.items()
+            name: with_population(description, builder, name, each, rows.units) for name, each in readings.items()
         },
         error_corr=bind_correlations(description, table, readings, rows.units),
         dropped=table.dropped,
@@ -63,3 +62,18 @@ def bind(description: Description, data: Any, missing: str = "raise") -> Dataset
     )
     check_identified(description, dataset)
     return dataset
+
+
+def naive_design(data: Dataset) -> tuple[Design, Mask]:
+    """The regression's design with the readings taken as true, and the rows in which all of it is finite."""
+    design, naive = data.design, {name: readings.naive for name, readings in data.readings.items()}
+    exact = iter(design.exact.T)
+    columns = np.column_stack(
+        [design.measured[name].evaluate(naive) if name in design.measured else next(exact) for name in design.names]
+    )
+    smooths = {
+        name: replace(smooth, argument=Node("column", value=smooth.argument.evaluate(naive)))
+        for name, smooth in design.smooths.items()
+    }
+    # A smooth's argument is finite wherever its straight line is.
+    return replace(design, measured={}, exact=columns, smooths=smooths), np.isfinite(columns).all(axis=1)

@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from mismeasure.arrays import Floats, Integers
 from mismeasure.bind.expression import Node
-from mismeasure.bind.matrices import Coder
 from mismeasure.describe.formula import Term
+
+if TYPE_CHECKING:
+    from mismeasure.bind.coder import Coder
 
 
 @dataclass(frozen=True)

@@ -1,137 +1,76 @@
-"""The full-rank designs of the regression and of each measured variable's mean."""
+"""The regression's design, and the checks that make any design one of full rank."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from mismeasure.arrays import Floats, Integers
+from mismeasure.arrays import Integers
 from mismeasure.bind.collinearity import dependent_columns
-from mismeasure.bind.dataset import Design, Readings, Units
-from mismeasure.bind.matrices import Matrix, MatrixBuilder
+from mismeasure.bind.columns import ColumnBuilder, Columns
+from mismeasure.bind.dataset import Design, Readings
+from mismeasure.bind.expression import Node
 from mismeasure.bind.table import Mask
-from mismeasure.bind.units import averaged, first_rows, is_within
 from mismeasure.describe.description import Description
-from mismeasure.describe.factors import Factor
-from mismeasure.describe.formula import INTERCEPT, Term
-from mismeasure.describe.measurement import Latent, is_assigned
+from mismeasure.describe.factors import LEAST_KNOTS
+from mismeasure.describe.formula import Term
 from mismeasure.errors import DataError, first_few
 
-
-def stand_in(factor: Factor, naive: Floats) -> Floats:
-    """A measured term's column for the checks of rank."""
-    values = naive
-    if factor.log_base is not None:
-        # Readings of a positive value can be negative; arcsinh bends like a log and is defined for them too.
-        values = np.log(naive) if np.nanmin(naive) > 0 else np.arcsinh(naive / (np.nanmean(np.abs(naive)) or 1))
-    return np.where(np.isnan(values), np.nanmean(values), values)
+Selection = Integers | Mask | slice  # of rows
 
 
-def regression_design(description: Description, builder: MatrixBuilder, counted: Mask) -> Design:
+def regression_design(
+    description: Description, builder: ColumnBuilder, readings: Mapping[str, Readings], counted: Mask
+) -> Design:
     """Only the rows where the response counts say anything about its coefficients."""
-    matrix = builder.build(description.parsed.right_side.terms)
-    rows, size = np.count_nonzero(counted), len(matrix.names)
+    terms, added = with_main_effects(description.parsed.right_side.terms, builder)
+    columns = builder.build(terms)
+    rows, size = np.count_nonzero(counted), len(columns.names)
     if rows <= size:
         raise DataError(f"{size:,} coefficients need at least {size + 1:,} responses that count, not {rows:,}.")
-    return _full_rank(matrix, description.measured_terms, rows=counted if rows < len(counted) else slice(None))
+    for name, node in columns.measured.items():
+        if node.operands:
+            _require_defined(name, node, builder, readings)
+    return full_rank(columns, added, rows=counted if rows < len(counted) else slice(None))
 
 
-def structural_design(
-    description: Description, builder: MatrixBuilder, name: str, readings: Readings, units: Mapping[str, Units]
-) -> Design | None:
-    """What the mean of the measured variable `name` depends on, if it has a population to learn."""
-    latent = description.population(name)
-    if latent is None:
-        return None
-    terms, implied = _structural_terms(description, name, latent, units)
-    matrix = builder.build(terms)
-    matrix = replace(matrix, values=averaged(readings.units, matrix.values))
-    rows = slice(None) if readings.units is None else first_rows(readings.units)
-    # An assigned value that varies within these units stands in for its true value, as one more exact column.
-    measured = [key for key, term in description.measured_terms.items() if is_within(units[name], units[term.variable])]
-    design = _full_rank(matrix, measured, implied, f" in the mean of {name!r}", rows)
-    own = stand_in(description.structural_factor(name), readings.naive)
-    _require_scatter(name, matrix, np.where(np.isnan(readings.naive), np.nan, own), rows)
-    return design
+def with_main_effects(terms: Sequence[Term], builder: ColumnBuilder) -> tuple[list[Term], list[Term]]:
+    """Each level's smooth needs a height of its own. Returns all the terms, and those added to give it one."""
+    groupings = (factor.smooth.by for term in terms for factor in term if factor.smooth and factor.smooth.by)
+    added: list[Term] = [(by,) for by in dict.fromkeys(groupings) if builder.is_categorical(by) and (by,) not in terms]
+    first_product = next((position for position, term in enumerate(terms) if len(term) > 1), len(terms))
+    return [*terms[:first_product], *added, *terms[first_product:]], added
 
 
-def _structural_terms(
-    description: Description, name: str, latent: Latent, units: Mapping[str, Units]
-) -> tuple[list[Term], list[Term]]:
-    """The terms, and those of them that may be dropped where they are redundant."""
-    order = description.measured_names
-    earlier = [each for each in order[: order.index(name)] if is_within(units[name], units[each])]
-    for column in (column for factor in latent.right_side.factors for column in factor.columns):
-        if column in order and column not in earlier:
-            by = description.measured[name].by
-            raise DataError(f"latent[{name!r}] cannot depend on {column!r}, which varies within these units.", by)
-    terms = list(latent.right_side.terms)
-    if latent.only is not None:
-        return terms, []
-    side, measured = description.parsed.right_side, description.measured_terms
-    inherited, implied = [INTERCEPT], []
-    for term in filter(None, side.terms):
-        if term[0].name not in measured:
-            inherited.append(term)
-            # The user did not ask for it here, so it is no fault if the intercept or other terms make it redundant.
-            implied.append(term)
-        elif (variable := measured[term[0].name].variable) in order[: order.index(name)]:
-            inherited.append((description.structural_factor(variable),))
-            if variable not in earlier:
-                _require_assigned(description, name, variable, units)
-                implied.append(inherited[-1])
-    offsets: list[Term] = [(offset,) for offset in side.offsets]
-    distinct = {frozenset(term): term for term in reversed(inherited + terms)}  # a:b is b:a
-    terms = sorted(dict.fromkeys(distinct[frozenset(term)] for term in inherited + terms), key=len)
-    return terms + offsets, implied + offsets
+def full_rank(columns: Columns, droppable: Sequence[Term], where: str = "", rows: Selection = slice(None)) -> Design:
+    """Redundant columns are left out if their terms are droppable, and refused otherwise."""
+    for name, smooth in columns.smooths.items():
+        if not smooth.argument.variables and (distinct := len(np.unique(smooth.argument.value[rows]))) < LEAST_KNOTS:
+            problem = f"a smooth needs at least {LEAST_KNOTS} distinct values, not {distinct}. Write a plain term."
+            raise DataError(problem, name)
+    kept = list(columns.names)
+    for position, others in dependent_columns(columns.values[rows]):
+        name, partners = columns.names[position], [columns.names[i] for i in others]
+        if columns.terms[position] not in droppable:
+            problem = f"the term {dependence(partners)}, so its coefficient cannot be estimated{where}."
+            if set(partners) - {"Intercept"} and columns.smooths.keys() & {name, *partners}:
+                problem += " A smooth includes its own straight line, so leave out the term that repeats it."
+            raise DataError(problem, name)
+        kept.remove(name)
+    return columns.design(kept)
 
 
-def _require_assigned(description: Description, name: str, earlier: str, units: Mapping[str, Units]) -> None:
-    """Leaving the earlier variable out would take the two to be independent, and bias both slopes if they are not."""
-    if is_assigned(description.measured[earlier]):
-        return
-    advice = f"If the two are independent given the rest, list the rest in latent={{{name!r}: Latent(only=...)}}."
-    if is_within(units[earlier], units[name]):
-        advice = f"Write {name} before {earlier} in the formula."
-    raise DataError(
-        f"the mean of {name!r} cannot depend on {earlier!r}, which varies within these units. {advice}",
-        description.measured[name].by,
-    )
-
-
-def _full_rank(
-    matrix: Matrix,
-    measured: Collection[str],
-    droppable: Sequence[Term] = (),
-    where: str = "",
-    rows: Integers | Mask | slice = slice(None),
-) -> Design:
-    kept = list(range(len(matrix.names)))
-    for column, partners in dependent_columns(matrix.values[rows]):
-        if matrix.terms[column] not in droppable:
-            problem = _dependence([matrix.names[i] for i in partners])
-            raise DataError(f"the term {problem}, so its coefficient cannot be estimated{where}.", matrix.names[column])
-        kept.remove(column)
-    names = tuple(matrix.names[i] for i in kept)
-    exact = matrix.values.take([i for i in kept if matrix.names[i] not in measured], axis=1)
-    return Design(names, tuple(name for name in names if name in measured), exact, matrix.asked)
-
-
-def _require_scatter(name: str, matrix: Matrix, mean_reading: Floats, rows: Integers | Mask | slice) -> None:
-    """The rows with readings must leave the variable some scatter about its mean."""
-    joined = np.column_stack([matrix.values, mean_reading])[rows][~np.isnan(mean_reading[rows])]
-    # Levels without readings are no fault, and each would cost a factorisation to find.
-    present = np.flatnonzero(joined[:, :-1].any(axis=0))
-    for column, partners in dependent_columns(joined[:, [*present, -1]]):
-        if column == len(present):
-            problem = _dependence([matrix.names[present[i]] for i in partners])
-            counted = "rows" if isinstance(rows, slice) else "units"
-            raise DataError(f"in the {len(joined):,} {counted} with readings, the mean reading {problem}.", name)
-
-
-def _dependence(partners: list[str]) -> str:
+def dependence(partners: list[str]) -> str:
     if not partners:
         return "is zero in every row"
     return "is constant" if partners == ["Intercept"] else f"is collinear with {first_few(partners)}"
+
+
+def _require_defined(name: str, node: Node, builder: ColumnBuilder, readings: Mapping[str, Readings]) -> None:
+    """An error can put a reading outside the term's domain, but not every reading, and never an exact value."""
+    exact = {variable: readings[variable].exact for variable in node.variables}
+    is_bad = ~np.isnan(list(exact.values())).any(axis=0) & ~np.isfinite(node.evaluate(exact))
+    builder.table.refuse(is_bad, name, "the term is infinite or undefined at a value that is known exactly.")
+    if not np.isfinite(node.evaluate(builder.stand_ins)).any():
+        raise DataError("the term is infinite or undefined at every reading.", name)

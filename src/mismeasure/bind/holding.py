@@ -9,15 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mismeasure.bind.columns import ColumnBuilder
 from mismeasure.bind.dataset import Dataset, Design, Units
-from mismeasure.bind.matrices import MatrixBuilder
 from mismeasure.bind.sources import Column
-from mismeasure.bind.units import averaged
+from mismeasure.bind.structure import unit_columns
 from mismeasure.errors import DataError, ModelError, did_you_mean, first_few
 
+Equation = str | tuple[str, str] | None
 
-def hold(data: Dataset, given: Mapping[str, Any]) -> dict[str | None, Design]:
-    """The regression's design under None and each structural one by name, coded as they were for the fit."""
+
+def hold(data: Dataset, given: Mapping[str, Any]) -> dict[Equation, Design]:
+    """The regression's design under None, each structural one by name and each spread's under (name, "spread").
+
+    They are coded as they were for the fit.
+    """
     table = data.coder.table
     covariates = [column for factor in data.coder.exact_factors for column in factor.columns]
     for name in given:
@@ -25,17 +30,18 @@ def hold(data: Dataset, given: Mapping[str, Any]) -> dict[str | None, Design]:
             raise ModelError(f"given names {name!r}, which is not an exact covariate.{did_you_mean(name, covariates)}")
     held = {name: _constant(name, table.columns[name], value) for name, value in given.items()}
     builder = data.coder.builder(replace(table, columns=table.columns | held))
-    designs: dict[str | None, Design] = {None: _rebuilt(data.design, builder, None)}
+    designs: dict[Equation, Design] = {None: _rebuilt(data.design, builder, None)}
     for name, readings in data.readings.items():
         if readings.structure is not None:
             designs[name] = _rebuilt(readings.structure, builder, readings.units)
+        if readings.spread is not None:
+            designs[name, "spread"] = _rebuilt(readings.spread, builder, readings.units)
     return designs
 
 
-def _rebuilt(design: Design, builder: MatrixBuilder, units: Units | None) -> Design:
-    matrix = builder.build(design.terms)
-    exact = [matrix.names.index(name) for name in design.names if name not in design.measured]
-    return replace(design, exact=averaged(units, matrix.values[:, exact]))
+def _rebuilt(design: Design, builder: ColumnBuilder, units: Units | None) -> Design:
+    columns = unit_columns(builder, design.terms, units)
+    return replace(columns, measured={name: columns.measured[name] for name in design.measured}).design(design.names)
 
 
 def _constant(name: str, column: Column, value: Any) -> Column:

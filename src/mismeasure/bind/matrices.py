@@ -16,7 +16,7 @@ from formulaic.materializers import PandasMaterializer
 from formulaic.parser import types as formulaic
 
 from mismeasure.arrays import Floats
-from mismeasure.bind.evaluation import Memory, evaluate, evaluate_numbers, numeric_parts
+from mismeasure.bind.evaluation import numeric_parts
 from mismeasure.bind.table import Table
 from mismeasure.describe.factors import Factor
 from mismeasure.describe.formula import Term, term_name
@@ -36,22 +36,6 @@ class Matrix:
     values: Floats
 
 
-@dataclass(frozen=True)
-class Coder:
-    """Evaluates factors: on the fit's table, and afterwards on other rows with the same levels and constants."""
-
-    table: Table
-    exact_factors: dict[Factor, Memory]
-    stand_ins: dict[Factor, Floats]  # for true values, in the checks of rank
-
-    def builder(self, table: Table) -> MatrixBuilder:
-        values = {
-            factor: (evaluate_numbers if factor.function == "offset" else evaluate)(factor, table, memory)
-            for factor, memory in self.exact_factors.items()
-        }
-        return MatrixBuilder(table, values | self.stand_ins)
-
-
 class MatrixBuilder:
     """Builds the matrices of all a model's equations. Each factor is evaluated and encoded once."""
 
@@ -64,7 +48,8 @@ class MatrixBuilder:
     def build(self, terms: Sequence[Term]) -> Matrix:
         """The terms' columns. A term's coding depends on the terms before it, as in any formula."""
         self._check_size(terms)
-        is_plain = all(type(self.values[factor]) is np.ndarray for term in terms for factor in term)
+        values = (self.values[factor] for term in terms for factor in term)
+        is_plain = all(type(each) is np.ndarray and each.ndim == 1 for each in values)
         with np.errstate(over="ignore", invalid="ignore"):
             matrix = self._multiply(terms) if is_plain else self._materialize(terms)
         if len(set(matrix.names)) < len(matrix.names):

@@ -111,7 +111,7 @@ def _with_berkson_errors(berkson: Berkson, readings: Readings, table: Table, uni
 
 def _check_positive(name: str, measurement: Measurement, readings: Readings, table: Table) -> None:
     """An additive error can make a reading negative, but nothing that is free of error may be."""
-    column, reason = measurement.columns[0], f"the model takes the log of {name!r}, so"
+    column, reason = measurement.columns[0], f"the model has {name!r} on the log scale, so"
     table.refuse(readings.exact <= 0, measurement.truth or column, f"{reason} its exact values must be above 0.")
     if readings.sd is not None:
         is_bad = (readings.sd[:, 0] == 0) & (readings.values[:, 0] <= 0)

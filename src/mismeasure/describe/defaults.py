@@ -70,10 +70,11 @@ def _default_law(description: Description, link: str) -> Law:
 
 
 def _is_linear(description: Description) -> bool:
-    """Whether each variable has its terms, its population and its error on one scale."""
+    """Whether each term is linear in one variable, on the scale of both its population and its error."""
+    responses = map(description.expression, description.parsed.responses)
     return all(
-        (term.log_base is not None)
-        == description.is_logged(term.variable)
-        == (description.measured[term.variable].error_scale == "log")
-        for term in description.measured_terms.values()
+        description.is_logged(name) == (description.measured[name].error_scale == "log")
+        and expression.is_linear(name, in_log=description.is_logged(name))
+        for expression in (*description.measured_expressions.values(), *responses)
+        for name in expression.variables
     )

@@ -9,13 +9,15 @@ from functools import cached_property
 from typing import Any
 
 from mismeasure.describe.error_links import ErrorGroup, GivenLink, Pair, error_groups, given_links
+from mismeasure.describe.expressions import Expression
 from mismeasure.describe.factors import Factor, column_factor, log_factor
 from mismeasure.describe.families import FAMILIES
-from mismeasure.describe.formula import Formula, RightSide, parse_formula
+from mismeasure.describe.formula import Formula, RightSide, Term, parse_formula
 from mismeasure.describe.laws import A_LAW, Gaussian, Law
 from mismeasure.describe.measured_checks import check_column_roles, check_latent, check_measured
-from mismeasure.describe.measured_terms import MeasuredTerm, measured_factors
-from mismeasure.describe.measurement import Latent, Measurement, is_assigned
+from mismeasure.describe.measured_terms import MeasuredTerm, measured_terms
+from mismeasure.describe.measurement import SPREADS, Latent, Measurement, is_assigned
+from mismeasure.describe.translation import translate
 from mismeasure.describe.values import FrozenMapping, Value, is_number
 from mismeasure.errors import ModelError
 from mismeasure.priors import InverseWishart, Normal, Prior
@@ -29,7 +31,9 @@ class Description(Value):
     ----------
     formula
         'response ~ terms', in the true values. `offset(...)` is a term with coefficient 1, and `y1 + y2 ~ ...` has
-        several responses. A measured variable stands alone, or alone inside `log`, `log10` or `log2`.
+        several responses. `s(x, by=None, knots=None)` is a smooth. A measured covariate may stand in products,
+        smooths, arithmetic, `log`, `log10`, `log2`, `log1p`, `exp`, `sqrt`, `center`, `scale` and `poly`. A measured
+        response stands alone, or alone inside `log`, `log10` or `log2`.
     family, link
         gaussian (identity, log); bernoulli or binomial (logit, probit, cloglog); poisson, negative_binomial or
         gamma (log). The first link is the default.
@@ -44,7 +48,7 @@ class Description(Value):
         The population of a measured covariate's true values, as in `{"x": Latent(DP())}`. A `priors.Normal` gives
         each true value that fixed prior instead.
     residual, spread
-        The law of a gaussian response's residual, and whether its spread is "constant".
+        The law of a gaussian response's residual, and whether its spread is "constant" or a "spline" in the true values.
     error_corr, error_cov
         The correlation or covariance of two errors in a row, as in `{("x", "y"): column or number}`.
     priors
@@ -74,6 +78,7 @@ class Description(Value):
         self._freeze_pairs("error_cov", math.inf, "a finite number")
         self._check_family()
         self._check_covariance()
+        self._check_spread()
         check_measured(self)
         check_latent(self)
         check_column_roles(self)
@@ -91,40 +96,35 @@ class Description(Value):
     @property
     def right_sides(self) -> tuple[RightSide, ...]:
         """The formula's right-hand side, then those of `latent`."""
-        return (self.parsed.right_side, *(each.right_side for each in self.latent.values() if isinstance(each, Latent)))
+        populations = (each for each in self.latent.values() if isinstance(each, Latent))
+        return (self.parsed.right_side, *(side for each in populations for side in (each.right_side, each.spread_side)))
+
+    @cached_property
+    def measured_terms(self) -> dict[str, MeasuredTerm]:
+        """The measured responses, by the response's name."""
+        return measured_terms(self.parsed.responses, self.measured)
 
     @property
     def measured_responses(self) -> dict[str, str]:
         """The response's name, by measured variable."""
-        responses = measured_factors([(response,) for response in self.parsed.responses], self.measured)
-        return {response.columns[0]: response.name for response in responses}
+        return {term.variable: name for name, term in self.measured_terms.items()}
+
+    @cached_property
+    def measured_expressions(self) -> dict[Term, Expression]:
+        """The terms of the formula's right-hand side that involve a measured variable."""
+        expressions = {term: self.expression(*term) for term in self.parsed.right_side.terms if term}
+        return {term: expression for term, expression in expressions.items() if expression.variables}
 
     @cached_property
     def measured_covariates(self) -> tuple[str, ...]:
         """In structural order. A true value can depend only on those that vary no faster, so units come early."""
-        names = dict.fromkeys(each.columns[0] for each in measured_factors(self.parsed.right_side.terms, self.measured))
+        names = dict.fromkeys(name for each in self.measured_expressions.values() for name in each.variables)
         return tuple(sorted(names, key=lambda name: 0 if is_assigned(it := self.measured[name]) else 1 if it.by else 2))
 
     @property
     def measured_names(self) -> tuple[str, ...]:
         """The measured variables in structural order: each may depend on those before it."""
         return (*self.measured_covariates, *self.measured_responses)
-
-    @cached_property
-    def measured_factors(self) -> tuple[Factor, ...]:
-        """Every term and response in a measured variable, those of the structural equations included."""
-        factors = list(self._formula_factors)
-        order = self.measured_covariates
-        for position, name in enumerate(order):
-            if latent := self.population(name):
-                factors += measured_factors(latent.right_side.terms, self.measured)
-                factors += map(self.structural_factor, order[:position] if latent.only is None else ())
-        return tuple(dict.fromkeys(factors))
-
-    @property
-    def measured_terms(self) -> dict[str, MeasuredTerm]:
-        """`measured_factors` by name."""
-        return {factor.name: MeasuredTerm(factor.columns[0], factor.log_base) for factor in self.measured_factors}
 
     @property
     def given_links(self) -> dict[Pair, GivenLink]:
@@ -135,12 +135,16 @@ class Description(Value):
     def error_groups(self) -> tuple[ErrorGroup, ...]:
         return error_groups(self._ordered_measured(), self.given_links)
 
+    def expression(self, *factors: Factor) -> Expression:
+        """How a factor, or a product of several, depends on the true values."""
+        return translate(factors, frozenset(self.measured))
+
     def is_logged(self, name: str) -> bool:
         """Whether the model of a measured variable's true values is on the log scale, so that they are positive."""
-        if any(factor.log_base and factor.columns == (name,) for factor in self._formula_factors):
+        if response := self.measured_responses.get(name):
+            return self.measured_terms[response].log_base is not None or self.family == "gamma"
+        if any(expression.needs_positive(name) for expression in self.measured_expressions.values()):
             return True
-        if name in self.measured_responses:
-            return self.family == "gamma"
         latent = self.latent.get(name)
         return self.measured[name].error_scale == "log" or (isinstance(latent, Latent) and latent.transform == "log")
 
@@ -154,10 +158,15 @@ class Description(Value):
         is_exempt = name in self.measured_responses or is_assigned(self.measured[name])
         return latent if isinstance(latent, Latent) and not is_exempt else None
 
-    @cached_property
-    def _formula_factors(self) -> list[Factor]:
-        responses = [(response,) for response in self.parsed.responses]
-        return measured_factors([*self.parsed.right_side.terms, *responses], self.measured)
+    def spread_terms(self, name: str) -> tuple[Term, ...]:
+        """What the log spread of a population depends on, besides the intercept.
+
+        Where a variable's spread differs between groups, a single spread invents an interaction with them.
+        """
+        if (latent := self.population(name)) and latent.spread_on is not None:
+            return tuple(filter(None, latent.spread_side.terms))
+        factors = (factor for each in self.measured_expressions.values() for factor in each.multipliers(name))
+        return tuple((factor,) for factor in dict.fromkeys(factors))
 
     def _ordered_measured(self) -> dict[str, Measurement]:
         return {name: self.measured[name] for name in self.measured_names}
@@ -197,10 +206,18 @@ class Description(Value):
         if self.family == "binomial":
             self._require("trials", isinstance(self.trials, str), "the name of a column" + for_family)
         self._require("residual", isinstance(self.residual, Law | None), A_LAW)
-        self._require_constant_spread("spread")
+        self._require_choice("spread", SPREADS)
         for option, owner in {"trials": "binomial", "residual": "gaussian", "spread": "gaussian"}.items():
             if getattr(self, option) is not None and self.family != owner:
                 raise ModelError(f"{option} is only for the {owner} family, not {self.family}.")
+
+    def _check_spread(self) -> None:
+        if self.spread != "spline":
+            return
+        if not self.measured:
+            raise ModelError("spread='spline' is a function of true values, so it needs a measured variable.")
+        if len(self.response_names) > 1 or "cov" in self.priors:
+            raise ModelError("spread='spline' needs a single response, and no priors['cov'].")
 
     def _check_covariance(self) -> None:
         for key, each in self.priors.items():

@@ -1,4 +1,4 @@
-"""One factor of a formula, such as `x` or `log(x)`: what it may call and which columns it reads."""
+"""One factor of a formula, such as `x`, `log(x)` or `s(x)`: what it may call and which columns it reads."""
 
 from __future__ import annotations
 
@@ -6,12 +6,14 @@ import ast
 import keyword
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from formulaic.transforms import TRANSFORMS
-from formulaic.utils.code import sanitize_variable_names
 
+from mismeasure.describe.calls import arguments, column_named, columns_in, literal, parse, unary_function
+from mismeasure.describe.values import is_number
 from mismeasure.errors import ModelError, did_you_mean
 
 # All that a formula sees besides its columns: nothing comes from the caller's frame.
@@ -21,9 +23,18 @@ FUNCTIONS: dict[str, Any] = {
     "exp10": lambda x: 10.0**x,  # formulaic's computes x ** 10
     "offset": lambda x: x,
 }
-# Names that mean a module, type or contrast. Other functions' names, such as `exp` or `C`, make good column names.
-_NOT_COLUMNS = {"np", "contr", "int", "float", "bool", "str", "Treatment", "Sum", "Helmert", "Diff", "Poly"}
-_LOG_BASES = {"log": math.e, "log10": 10, "log2": 2}
+LOG_BASES = {"log": math.e, "log10": 10, "log2": 2}
+LEAST_KNOTS = 3  # a natural spline on two is a straight line
+MOST_KNOTS = 100
+
+
+@dataclass(frozen=True)
+class SmoothCall:
+    """The arguments of `s(x, by=None, knots=None)`."""
+
+    argument: Factor
+    by: Factor | None
+    knots: int | tuple[float, ...] | None
 
 
 @dataclass(frozen=True)
@@ -35,6 +46,7 @@ class Factor:
     is_column: bool = False
     function: str | None = None  # the outermost call
     log_base: float | None = None  # where it is the logarithm of a bare column
+    smooth: SmoothCall | None = None
 
     def __str__(self) -> str:
         return self.name
@@ -50,43 +62,54 @@ def log_factor(name: str) -> Factor:
 
 
 def expression_factor(expression: str) -> Factor:
-    """Check an expression without running it.
-
-    formulaic's own `required_variables` runs parts of it, and overlooks columns that share a function's name.
-    """
-    quoted: dict[str, str] = {}
-    try:
-        root = ast.parse(sanitize_variable_names(expression, {}, quoted, template="_quoted_{}"), mode="eval").body
-    except SyntaxError:  # formulaic garbles a quoted name that starts with another
-        raise ModelError(f"Cannot read {expression}. Write Q('name') in place of `name`.") from None
-    nodes = list(ast.walk(root))
-    callees = [node.func for node in nodes if isinstance(node, ast.Call)]
-    columns = []
-    for node in nodes:
-        if isinstance(node, ast.BitXor):
-            raise ModelError(f"In {expression}, ^ is not a power. Write {expression.replace('^', '**')}.")
-        if isinstance(node, ast.Name) and node not in callees and node.id not in _NOT_COLUMNS:
-            columns.append(quoted.get(node.id, node.id))
+    """Check an expression without running it."""
+    root = parse(expression)
+    smooth = None
+    for node in ast.walk(root):
         match node:
-            case ast.Call(func=ast.Name(id="Q"), args=[ast.Constant(value=str(column))]):
-                columns.append(column)
+            case ast.BitXor():
+                raise ModelError(f"In {expression}, ^ is not a power. Write {expression.replace('^', '**')}.")
             case ast.Call(func=ast.Name(id="offset")) if node is not root or len(node.args) != 1 or node.keywords:
                 raise ModelError(f"In {expression}, offset() must be a term of its own, with one argument.")
             case ast.Call(func=ast.Name(id="s")):
-                raise ModelError(f"The smooth term {expression} is not supported.")
+                if node is not root:
+                    raise ModelError(f"In {expression}, s() must be a term of its own.")
+                smooth = node
             case ast.Call(func=ast.Name(id=function)) if function not in FUNCTIONS:
                 hint = " Write C(...) for categories." if function == "factor" else did_you_mean(function, FUNCTIONS)
                 raise ModelError(f"In {expression}, {function}() is not a function that formulas know.{hint}")
     outermost = root.func.id if isinstance(root, ast.Call) and isinstance(root.func, ast.Name) else None
-    return Factor(expression, tuple(dict.fromkeys(columns)), function=outermost, log_base=_log_base(root))
+    call = None if smooth is None else _smooth_call(smooth, expression)
+    return Factor(expression, columns_in(root), function=outermost, log_base=_log_base(root), smooth=call)
+
+
+def inner_factor(node: ast.expr) -> Factor:
+    """A part of an expression, as it would be written on its own."""
+    if isinstance(node, ast.Name) and (name := column_named(node)):
+        return column_factor(name)
+    return expression_factor(ast.unparse(node) if isinstance(node, ast.Call) else f"I({ast.unparse(node)})")
 
 
 def _log_base(root: ast.expr) -> float | None:
-    match root:
-        case ast.Call(
-            func=ast.Name(id=function) | ast.Attribute(value=ast.Name(id="np"), attr=function),
-            args=[ast.Name()],
-            keywords=[],
-        ):
-            return _LOG_BASES.get(function)
-    return None
+    call = unary_function(root)
+    return LOG_BASES.get(call[0]) if call and isinstance(call[1], ast.Name) else None
+
+
+def _smooth_call(call: ast.Call, expression: str) -> SmoothCall:
+    argument, by, knots = arguments(call, "x", by=None, knots=None)
+    has_by = literal(by) is not None
+    if not columns_in(argument) or (has_by and not columns_in(by)):
+        raise ModelError(f"In {expression}, x and by must name columns, without quotes, as in s(age, by=sex).")
+    return SmoothCall(inner_factor(argument), inner_factor(by) if has_by else None, _knots(literal(knots), expression))
+
+
+def _knots(knots: Any, expression: str) -> int | tuple[float, ...] | None:
+    if knots is None or (isinstance(knots, int) and LEAST_KNOTS <= knots <= MOST_KNOTS):
+        return knots
+    is_list = isinstance(knots, list | tuple) and LEAST_KNOTS <= len(knots) <= MOST_KNOTS and all(map(is_number, knots))
+    if is_list and all(left < right for left, right in pairwise(knots)):
+        return tuple(map(float, knots))
+    raise ModelError(
+        f"In {expression}, knots must be a count from {LEAST_KNOTS} to {MOST_KNOTS}, "
+        "or a list of that many increasing numbers, such as [0, 1, 2.5]."
+    )

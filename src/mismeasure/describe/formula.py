@@ -30,6 +30,10 @@ class RightSide:
     def factors(self) -> tuple[Factor, ...]:
         return (*(factor for term in self.terms for factor in term), *self.offsets)
 
+    @property
+    def smooths(self) -> tuple[Factor, ...]:
+        return tuple(factor for factor in self.factors if factor.smooth)
+
 
 @dataclass(frozen=True)
 class Formula:
@@ -51,7 +55,7 @@ def parse_formula(text: str) -> Formula:
     if len(sides) != 2 or not any(responses):
         raise ModelError(f"The formula {text!r} needs a response, as in 'y ~ x'.")
     for term in responses:
-        if len(term) != 1 or not term[0].columns or term[0].function == "offset":
+        if len(term) != 1 or not term[0].columns or term[0].function in ("offset", "s"):
             raise ModelError(
                 f"{term_name(term)} cannot be the response. Join several responses with +, "
                 "and put arithmetic inside I(), as in I(a / b) ~ x."
@@ -71,6 +75,8 @@ def parse_right_side(text: str) -> RightSide:
 def _right_side(expanded: list[formulaic.Term], text: str) -> RightSide:
     terms, offsets = [], []
     for term in sorted(map(_term, expanded), key=len):
+        if len(term) > 1 and any(factor.smooth for factor in term):
+            raise ModelError(f"In {term_name(term)}, s() must be a term of its own. For groups, write s(x, by=g).")
         if not any(factor.function == "offset" for factor in term):
             terms.append(term)
         elif len(term) == 1:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from mismeasure.describe.measured_terms import measured_factors
+from mismeasure.describe.formula import term_name
 from mismeasure.describe.measurement import Berkson, Latent, is_assigned
 from mismeasure.errors import ModelError, did_you_mean
 
@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 
 def check_measured(model: Description) -> None:
-    measured_factors([(offset,) for offset in model.parsed.right_side.offsets], model.measured)  # refuses any
+    for factor in model.parsed.right_side.factors:
+        model.expression(factor)  # translating it checks it
     factors = (*model.parsed.responses, *model.parsed.right_side.factors)
     variables = [column for factor in factors for column in factor.columns]
     for name, measurement in model.measured.items():
@@ -27,7 +28,7 @@ def check_measured(model: Description) -> None:
             _check_response(model, name)
         if isinstance(measurement, Berkson) and model.is_logged(name) and measurement.error_scale is None:
             raise ModelError(
-                f"The model takes the log of {name!r}, but an additive Berkson error can make it negative. "
+                f"The model needs {name!r} above 0, but an additive Berkson error can make it negative. "
                 "Pass error_scale='log', with the sd of the log."
             )
 
@@ -58,25 +59,39 @@ def check_latent(model: Description) -> None:
             raise ModelError(f"latent names {name!r}, whose Berkson error already says how its true values are spread.")
         if not isinstance(latent, Latent):
             if model.is_logged(name):
-                raise ModelError(f"latent[{name!r}] cannot be a priors.Normal: the model takes the log of {name!r}.")
+                raise ModelError(f"latent[{name!r}] cannot be a priors.Normal: the model needs {name!r} above 0.")
             continue
-        for factor in measured_factors(latent.right_side.terms, model.measured):
-            other = factor.columns[0]
+        _check_mean(model, name, latent)
+        for factor in latent.spread_side.factors:
+            if not model.measured.keys().isdisjoint(factor.columns):
+                raise ModelError(f"In latent[{name!r}], spread_on takes only exact terms, not {factor}.")
+
+
+def _check_mean(model: Description, name: str, latent: Latent) -> None:
+    order = model.measured_names
+    for term in latent.right_side.terms:
+        for other in (column for factor in term for column in factor.columns if column in order):
             if other in order[order.index(name) :]:
                 raise ModelError(
                     f"latent[{name!r}] cannot depend on {other!r}: "
                     f"a measured variable can depend only on those before it in the order {', '.join(order)}."
                 )
-            if factor != (expected := model.structural_factor(other)):
+            if term != (expected := model.structural_factor(other),):
                 raise ModelError(
-                    f"In latent[{name!r}], {factor} is not supported. "
+                    f"In latent[{name!r}], {term_name(term)} is not supported. "
                     f"Write {expected}: that is the scale on which {other!r} is modelled."
                 )
+    if (smooths := latent.right_side.smooths) and (by := model.measured[name].by):
+        raise ModelError(
+            f"In latent[{name!r}], {smooths[0]} is not supported: with by={by!r} each term is averaged over a unit's "
+            "rows. Write a fixed basis, such as bs(z, df=4)."
+        )
 
 
 def check_column_roles(model: Description) -> None:
     """A column in two roles would be counted as evidence twice."""
     covariates = [factor for side in model.right_sides for factor in side.factors]
+    covariates += [inner for factor in covariates for inner in model.expression(factor).exact_factors]
     for response in model.parsed.responses:
         if response in covariates or model.trials == response.name:
             raise ModelError(f"The response {response} cannot also be a covariate or the trials.")

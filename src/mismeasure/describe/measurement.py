@@ -14,6 +14,7 @@ from mismeasure.priors import Exponential, Fixed, GammaPrecision, HalfT, Normal
 SpreadPrior = HalfT | Exponential | GammaPrecision | Normal
 Bar = str | float  # a column or a number
 
+SPREADS = (None, "constant", "spline")
 _AN_SD = "a column's name, a number that is 0 or more, or a prior such as priors.HalfT(3, 1)"
 
 
@@ -22,10 +23,10 @@ class Replicates(Value):
     """Repeated readings, one column an occasion: reading = true value + error. An empty cell is a reading not taken.
 
     `error` is the law of the errors; None leaves it to the model's defaults. `variance="constant"` gives them the
-    same spread at every true value. With `shift=True` the occasions have offsets that sum to zero; `"first"` trusts
-    the first occasion and lets the others be off; `False` has no offsets. `truth` is a column with the exact value in
-    some rows. Rows with the same label in the column `by` share one true value. With `error_scale="log"` the error
-    multiplies, and its sd is that of the natural log.
+    same spread at every true value, and `"spline"` learns it as a function of the true value. With `shift=True` the
+    occasions have offsets that sum to zero; `"first"` trusts the first occasion and lets the others be off; `False`
+    has no offsets. `truth` is a column with the exact value in some rows. Rows with the same label in the column `by`
+    share one true value. With `error_scale="log"` the error multiplies, and its sd is that of the natural log.
     """
 
     columns: tuple[str, ...]
@@ -56,7 +57,7 @@ class Replicates(Value):
         least = 2 if by is None and truth is None else 1
         are_enough = len(set(columns)) == len(columns) >= least
         self._require("columns", are_enough, "two or more names, all different (one is enough with by or truth)")
-        self._require_constant_spread("variance")
+        self._require_choice("variance", SPREADS)
         self._require_choice("shift", (True, False, "first"))
         _check_shared_options(self)
 
@@ -207,19 +208,21 @@ class Latent(Value):
 
     Their mean depends on every error-free term of the formula and on the measured covariates before this one. `on`
     adds a right-hand side to those, such as an instrument; `only` replaces them. `law` is the scatter about that
-    mean; None leaves it to the model's defaults. `transform="log"` puts the mean and the law on the log of the true
-    value; it is the default where the model takes that log.
+    mean; None leaves it to the model's defaults. The log of its spread depends on `spread_on`, a right-hand side of
+    exact terms: by default the exact factors that interact with the variable, and "1" for none. `transform="log"`
+    puts the mean and the law on the log of the true value; it is the default where a term needs that value above 0.
     """
 
     law: Law | None = None
     on: str | None = None
     only: str | None = None
+    spread_on: str | None = None
     transform: str | None = None
 
     def __post_init__(self) -> None:
         self._require("law", isinstance(self.law, Law | None), A_LAW)
         self._require_choice("transform", (None, "log"))
-        for name in ("on", "only"):
+        for name in ("on", "only", "spread_on"):
             self._require(name, isinstance(getattr(self, name), str | None), "a right-hand side such as 'age + sex'")
         if self.on is not None and self.only is not None:
             raise ModelError("Latent: give on, which adds terms, or only, which replaces them; not both.")
@@ -228,9 +231,19 @@ class Latent(Value):
             raise ModelError(f"Latent: {side.offsets[0]} is not supported in on or only; write it as a plain term.")
         if self.on is not None and not side.has_intercept:
             raise ModelError(f"Latent: on={self.on!r} cannot remove the intercept; use only.")
+        spread = self.spread_side
+        if unsupported := spread.offsets + spread.smooths:
+            raise ModelError(f"Latent: {unsupported[0]} is not supported in spread_on; write it as a plain term.")
+        if not spread.has_intercept:
+            raise ModelError(f"Latent: spread_on={self.spread_on!r} cannot remove the intercept; write '1' for none.")
 
     @property
     def right_side(self) -> RightSide:
         """The terms of `on` or `only`; just an intercept if there is neither."""
         text = self.only if self.on is None else self.on
         return parse_right_side("1" if text is None else text)
+
+    @property
+    def spread_side(self) -> RightSide:
+        """The terms of `spread_on`; just an intercept if it is left to the default."""
+        return parse_right_side("1" if self.spread_on is None else self.spread_on)

@@ -60,11 +60,6 @@ class Value:
         holds = any(isinstance(value, type(choice)) and value == choice for choice in choices)  # 1 is not True
         self._require(name, holds, " or ".join(map(repr, choices)) + context)
 
-    def _require_constant_spread(self, name: str) -> None:
-        if isinstance(value := getattr(self, name), str) and value == "spline":
-            raise ModelError(f"{type(self).__name__}: {name}='spline' is not supported; use 'constant'.")
-        self._require_choice(name, (None, "constant"))
-
 
 class FrozenMapping(Mapping[Key, Item]):
     """A read-only copy of a mapping. Unlike `types.MappingProxyType`, it pickles and hashes."""
