@@ -48,10 +48,11 @@ def small_table():
 
 
 def build(formula, error=NORMAL, true=NORMAL, columns=("w0", "w1", "w2"), shift=True, extra=None, sd=0.5, **options):
-    measured = {"x": mm.Replicates(*columns, error=error, shift=shift)} if "x" in formula.split("~")[1].split() else {}
+    measured = {"x": mm.Replicates(*columns, error=error, variance="constant", shift=shift)} if "x" in formula.split("~")[1].split() else {}
     latent = dict.fromkeys(measured, mm.Latent(true))
     if " v" in formula:
         measured["v"], latent["v"] = mm.Replicates("u0", "u1", error=error), mm.Latent(true)
+    options |= {"spread": "constant"} if "residual" in options else {}
     return tamed(formula, extra, sd, measured=measured, latent=latent, **options)
 
 

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from mismeasure.arrays import Floats
 from mismeasure.bind.columns import ColumnBuilder
 from mismeasure.bind.dataset import Dataset, Design, Units
 from mismeasure.bind.sources import Column
 from mismeasure.bind.structure import unit_columns
+from mismeasure.describe.factors import Factor
 from mismeasure.errors import DataError, ModelError, did_you_mean, first_few
 
 Equation = str | tuple[str, str] | None
@@ -23,13 +25,7 @@ def hold(data: Dataset, given: Mapping[str, Any]) -> dict[Equation, Design]:
 
     They are coded as they were for the fit.
     """
-    table = data.coder.table
-    covariates = [column for factor in data.coder.exact_factors for column in factor.columns]
-    for name in given:
-        if name not in covariates:
-            raise ModelError(f"given names {name!r}, which is not an exact covariate.{did_you_mean(name, covariates)}")
-    held = {name: _constant(name, table.columns[name], value) for name, value in given.items()}
-    builder = data.coder.builder(replace(table, columns=table.columns | held))
+    builder = _builder(data, given)
     designs: dict[Equation, Design] = {None: _rebuilt(data.design, builder, None)}
     for name, readings in data.readings.items():
         if readings.structure is not None:
@@ -37,6 +33,21 @@ def hold(data: Dataset, given: Mapping[str, Any]) -> dict[Equation, Design]:
         if readings.spread is not None:
             designs[name, "spread"] = _rebuilt(readings.spread, builder, readings.units)
     return designs
+
+
+def held_offset(data: Dataset, offsets: Sequence[Factor], given: Mapping[str, Any]) -> Floats:
+    builder = _builder(data, given)
+    return np.sum([builder.values[offset] for offset in offsets], axis=0)
+
+
+def _builder(data: Dataset, given: Mapping[str, Any]) -> ColumnBuilder:
+    table = data.coder.table
+    covariates = [column for factor in data.coder.exact_factors for column in factor.columns]
+    for name in given:
+        if name not in covariates:
+            raise ModelError(f"given names {name!r}, which is not an exact covariate.{did_you_mean(name, covariates)}")
+    held = {name: _constant(name, table.columns[name], value) for name, value in given.items()}
+    return data.coder.builder(replace(table, columns=table.columns | held))
 
 
 def _rebuilt(design: Design, builder: ColumnBuilder, units: Units | None) -> Design:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from mismeasure.describe.description import Description
 from mismeasure.describe.families import FAMILIES
-from mismeasure.describe.laws import DP, Gaussian, Law
+from mismeasure.describe.laws import DP, Gaussian, Law, SplineDensity
 from mismeasure.describe.measurement import Known, Latent, Measurement, Proxy, Replicates
 from mismeasure.priors import Normal
 
@@ -21,16 +21,18 @@ def resolve(description: Described) -> Described:
     law = _default_law(description, link)
     dispersion = family.dispersion if description.dispersion is None else description.dispersion
     correlated = {name for group in description.error_groups if not group.learned for name in group.names}
+    has_ratio = description.variance_ratio is not None
     measured: dict[str, Measurement] = {}
     latent: dict[str, Latent | Normal] = {}
     for name in description.measured_names:
-        measured[name] = _with_error(description.measured[name], Gaussian() if name in correlated else law)
+        measured[name] = _with_error(description.measured[name], Gaussian() if name in correlated or has_ratio else law)
         if population := description.population(name):
             transform = "log" if description.is_logged(name) else None
             latent[name] = replace(population, law=population.law or law, transform=transform)
         elif isinstance(prior := description.latent.get(name), Normal):
             latent[name] = prior
-    residual = description.residual or (Gaussian() if "cov" in description.priors else law)
+    residual = description.residual or (Gaussian() if "cov" in description.priors or has_ratio else law)
+    can_spread = link == "identity" and description.measured_covariates and not isinstance(residual, SplineDensity)
     has_residual = description.family == "gaussian"
     return replace(
         description,
@@ -40,14 +42,19 @@ def resolve(description: Described) -> Described:
         measured=measured,
         latent=latent,
         residual=residual if has_residual else None,
-        spread=(description.spread or "constant") if has_residual else None,
+        spread=(description.spread or (_spread(residual) if can_spread else "constant")) if has_residual else None,
     )
 
 
 def _with_error(measurement: Measurement, law: Law) -> Measurement:
     if isinstance(measurement, Replicates):
-        return replace(measurement, error=measurement.error or law, variance=measurement.variance or "constant")
+        error = measurement.error or law
+        return replace(measurement, error=error, variance=measurement.variance or _spread(error))
     return replace(measurement, error=measurement.error or law) if isinstance(measurement, Proxy) else measurement
+
+
+def _spread(law: Law) -> str:
+    return "constant" if isinstance(law, Gaussian) else "spline"
 
 
 def _default_law(description: Description, link: str) -> Law:

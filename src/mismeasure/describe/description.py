@@ -17,6 +17,7 @@ from mismeasure.describe.laws import A_LAW, Gaussian, Law
 from mismeasure.describe.measured_checks import check_column_roles, check_latent, check_measured
 from mismeasure.describe.measured_terms import MeasuredTerm, measured_terms
 from mismeasure.describe.measurement import SPREADS, Latent, Measurement, is_assigned
+from mismeasure.describe.measurement import Known, Replicates
 from mismeasure.describe.translation import translate
 from mismeasure.describe.values import FrozenMapping, Value, is_number
 from mismeasure.errors import ModelError
@@ -49,6 +50,9 @@ class Description(Value):
         each true value that fixed prior instead.
     residual, spread
         The law of a gaussian response's residual, and whether its spread is "constant" or a "spline" in the true values.
+    variance_ratio
+        For orthogonal regression: the response has an error whose variance is this many times that of one reading of the
+        measured covariate. `sd(y)` remains as the equation error, unless its prior is `Fixed(0)`.
     error_corr, error_cov
         The correlation or covariance of two errors in a row, as in `{("x", "y"): column or number}`.
     priors
@@ -65,6 +69,7 @@ class Description(Value):
     latent: Mapping[str, Latent | Normal] = field(default_factory=dict)
     residual: Law | None = None
     spread: str | None = None
+    variance_ratio: float | None = None
     error_corr: Mapping[Pair, str | float] = field(default_factory=dict)
     error_cov: Mapping[Pair, str | float] = field(default_factory=dict)
     priors: Mapping[Any, Prior] = field(default_factory=dict)  # keys are names or tuples of names
@@ -79,6 +84,7 @@ class Description(Value):
         self._check_family()
         self._check_covariance()
         self._check_spread()
+        self._check_variance_ratio()
         check_measured(self)
         check_latent(self)
         check_column_roles(self)
@@ -211,11 +217,23 @@ class Description(Value):
             if getattr(self, option) is not None and self.family != owner:
                 raise ModelError(f"{option} is only for the {owner} family, not {self.family}.")
 
+    def _check_variance_ratio(self) -> None:
+        if self.variance_ratio is None:
+            return
+        self._require_number("variance_ratio", above=0)
+        is_plain = self.family == "gaussian" and self.link != "log" and len(self.response_names) == 1
+        kinds = [isinstance(each, Replicates | Known) and not each.error_scale for each in self.measured.values()]
+        if not is_plain or kinds != [True] or self.measured_responses or "cov" in self.priors:
+            raise ModelError(
+                "variance_ratio needs one gaussian response with the identity link, and one measured covariate, which is "
+                "Replicates or Known with an additive error."
+            )
+
     def _check_spread(self) -> None:
         if self.spread != "spline":
             return
-        if not self.measured:
-            raise ModelError("spread='spline' is a function of true values, so it needs a measured variable.")
+        if not self.measured_covariates:
+            raise ModelError("spread='spline' is a function of true values, so it needs a measured covariate.")
         if len(self.response_names) > 1 or "cov" in self.priors:
             raise ModelError("spread='spline' needs a single response, and no priors['cov'].")
 

@@ -12,7 +12,7 @@ from scipy import special
 
 from mismeasure.arrays import Floats
 from mismeasure.bind.dataset import Design
-from mismeasure.bind.holding import hold
+from mismeasure.bind.holding import held_offset, hold
 from mismeasure.errors import ModelError, did_you_mean, first_few
 from mismeasure.plan.parameters import States
 from mismeasure.results.estimate import Estimate
@@ -119,8 +119,8 @@ class _Means:
         data = self.estimate.data
         if not exact:
             return data.design, data.offset
-        held = hold(data, exact)
-        return held[None], held["offset"].exact[:, 0] if data.offset is not None else None
+        offsets = self.estimate.model.parsed.right_side.offsets
+        return hold(data, exact)[None], held_offset(data, offsets, exact) if offsets else None
 
     def _mean(self, design: Design, offset: Floats | None, true: Mapping[str, Any]) -> Floats:
         rows, exact = len(design.exact), iter(design.exact.T)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mismeasure.arrays import Floats
+from mismeasure.bind.binding import naive_design
 from mismeasure.bind.collinearity import dependent_columns
 from mismeasure.bind.dataset import Dataset
 from mismeasure.describe.description import Description
@@ -23,6 +23,7 @@ def ignoring_error(model: Description, estimate: Estimate) -> tuple[Description,
     names = {f"{quantity}({name})" for name in responses for quantity in ("sd", "df", "dispersion")} | {"cov"}
     for term in estimate.data.design.names:
         names |= {f"{name} ~ {term}" for name in responses} if len(responses) > 1 else {term}
+    names |= {f"sd({name})" for name in names}  # the smooths' too
     priors = {}
     for key, prior in model.priors.items():
         kept, prior = _marginal((key,) if isinstance(key, str) else key, prior, names)
@@ -30,30 +31,27 @@ def ignoring_error(model: Description, estimate: Estimate) -> tuple[Description,
         if kept and not (prior == Fixed(0) and f"sd({responses[0]})" in kept):
             priors[key if isinstance(key, str) else kept] = prior
     dispersion = True if any(f"dispersion({responses[0]})" in key for key in priors) else model.dispersion
-    plain = replace(model, measured={}, latent={}, error_corr={}, error_cov={}, priors=priors, dispersion=dispersion)
+    plain = replace(model, measured={}, latent={}, spread=None, variance_ratio=None, error_corr={}, error_cov={}, priors=priors, dispersion=dispersion)
     options = replace(estimate.options, draws=None, warmup=None, chains=4, sampler=None)
     return plain, _naive_data(estimate.model, estimate.data), options
 
 
 def _naive_data(model: Description, data: Dataset) -> Dataset:
     """Rows with no reading are left out, and so are those where a reading has no log."""
-    terms: dict[str, Floats] = {}
-    for name, term in model.measured_terms.items():
-        values = data.readings[term.variable].naive
-        if term.log_base or (model.family == "gamma" and name in model.response_names):
+    design, usable = naive_design(data)
+    responses = dict(data.responses)
+    for variable, name in model.measured_responses.items():
+        values, log_base = data.readings[variable].naive, model.measured_terms[name].log_base
+        if log_base or model.family == "gamma":
             values = np.where(values > 0, values, np.nan)
-        terms[name] = np.log(values) / math.log(term.log_base) if term.log_base else values
-    exact = iter(data.design.exact.T)
-    columns = np.column_stack([terms[n] if n in data.design.measured else next(exact) for n in data.design.names])
-    responses = {name: (terms | data.responses)[name] for name in model.response_names}
-    usable = np.isfinite(np.column_stack([columns, *responses.values()])).all(1)
+        responses[name] = np.log(values) / math.log(log_base) if log_base else values
+    usable &= np.isfinite(list(responses.values())).all(0)
     for name in model.measured_responses:
         if (units := data.readings[name].units) is not None:
             usable &= units.leads
-    design = replace(data.design, measured=(), exact=columns)
     data = replace(data, design=design, responses=responses, readings={}, error_corr={}, notes=())
     data = data.take(np.flatnonzero(usable))
-    if len(data.index) <= columns.shape[1] or next(dependent_columns(data.design.exact), None):
+    if len(data.index) <= len(design.names) or next(dependent_columns(data.design.exact), None):
         raise DataError(f"There is no naive fit: the {len(data.index):,} rows with readings cannot give one.")
     return data
 

@@ -8,11 +8,12 @@ import numpy as np
 
 from mismeasure.bind.dataset import Readings
 from mismeasure.describe.description import Description
-from mismeasure.describe.laws import DP, Gaussian, Law, Mixture, StudentT
+from mismeasure.describe.laws import DP, Gaussian, Law, Mixture, SplineDensity, StudentT
 from mismeasure.describe.measurement import Berkson, Known, Measurement, Proxy, Replicates, SpreadPrior
 from mismeasure.priors import Normal
 from mismeasure.results.estimate import Estimate
 
+SPREADS: dict[str | None, str] = {"constant": "with constant spread", "spline": "with a spread that is a spline in it"}
 SHIFTS = {
     True: " Occasions have shifts that sum to zero.",
     "first": " Occasions after the first have shifts.",
@@ -67,6 +68,10 @@ def _response(estimate: Estimate) -> str:
         text += ", and may be overdispersed"
     if model.residual is not None:
         text += f"; its residual is {_law(model.residual)}"
+    if model.spread == "spline":
+        text += f", with a spread that is a spline in {listed(model.measured_covariates)}"
+    if model.variance_ratio is not None:
+        text += f", plus an error with {model.variance_ratio:g} times the variance of the covariate's"
     return text + ("." if event is None else f". The event is {event!r}.")
 
 
@@ -80,7 +85,7 @@ def _readings(name: str, measurement: Measurement) -> str:
             several = len(measurement.columns) > 1
             return (
                 f"Readings: {columns} {'are' if several else 'is'} {name} plus an error that is "
-                f"{_law(measurement.error)}, with constant spread.{SHIFTS[several and measurement.shift]}"
+                f"{_law(measurement.error)}, {SPREADS[measurement.variance]}.{SHIFTS[several and measurement.shift]}"
             )
         case Proxy():
             return f"Readings: {columns} is a line in {name} plus an error that is {_law(measurement.error)}."
@@ -134,7 +139,8 @@ def _population(model: Description, name: str, readings: Readings) -> str:
     if isinstance(model.measured[name], Berkson):
         subject = f"the assigned {subject}"
     mean = f"a mean that depends on {listed(terms)}" if terms else "one mean"
-    return f"True values: {subject} is {_law(latent.law)}, about {mean}."
+    spread = "" if readings.spread is None else f", with a spread that depends on {listed(readings.spread.names)}"
+    return f"True values: {subject} is {_law(latent.law)}, about {mean}{spread}."
 
 
 def _law(law: Law | None) -> str:
@@ -145,5 +151,7 @@ def _law(law: Law | None) -> str:
             return "Student t" + ("" if law.df is None else f" with {law.df:g} degrees of freedom")
         case Mixture():
             return f"a centred mixture of {law.k} normals"
+        case SplineDensity():
+            return "a spline density"
     assert isinstance(law, DP)
     return "a centred Dirichlet-process mixture"
