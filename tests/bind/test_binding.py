@@ -55,7 +55,7 @@ def test_the_numbers_are_the_tables(data):
     data = with_cells(with_cells(data, "w1", {100: None, 101: None}), "w2", {101: None})
     bound = bind(Description("log(y) ~ x + z + offset(log(t)) + offset(v)", measured=X), data)
     assert bound.index.equals(data.index)
-    assert (bound.design.names, bound.design.measured) == (("Intercept", "x", "z"), ("x",))
+    assert (bound.design.names, tuple(bound.design.measured)) == (("Intercept", "x", "z"), ("x",))
     assert_array_equal(bound.design.exact, np.c_[np.ones(N), data.z])
     assert_allclose(bound.responses["log(y)"], np.log(data.y))
     assert_allclose(bound.offset, np.log(data.t) + data.v)
@@ -68,7 +68,7 @@ def test_the_numbers_are_the_tables(data):
     [
         *("1", "0 + g + z", "g*h", "g:h", "g:z", "flag*z", "C(k)", "C(g, Sum)", "C(g, contr.treatment('b'))"),
         *("C(g, levels=['c', 'a', 'b'])", "poly(z, 2)", "bs(z, df=4)", "center(z):scale(t)", "I(g == 'a')"),
-        *("Q('z')", "np.log(z)", "C(flag)", "z*t*v", "poly(z, 1)", "C(z > 30)"),
+        *("Q('z')", "np.log(z)", "C(flag)", "z*t*v", "poly(z, 1)", "poly(z, 2, raw=True)", "C(z > 30)"),
     ],
 )
 def test_designs_are_formulaics(data, terms):
@@ -114,7 +114,7 @@ def test_structure(data, formula, latent, names):
     readings = bind(Description(f"y ~ {formula}", measured=XU, latent=latent), data).readings
     assert [(name, " ".join(each.structure.names)) for name, each in readings.items()] == list(names.items())
     for each in readings.values():
-        assert each.structure.measured == tuple(name for name in each.structure.names if name in XU)
+        assert list(each.structure.measured) == [name for name in each.structure.names if name in XU]
         assert each.structure.exact.shape == (N, len(each.structure.names) - len(each.structure.measured))
 
 

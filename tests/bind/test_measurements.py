@@ -131,10 +131,10 @@ def test_a_power_law_keeps_negative_and_absent_readings(data):
     data = edited(data, w={100: -2}, y={101: -1, 102: nan})
     known = {"y": Known("y", 1), "x": Known("w", 1), "u": Known("u", 1), "v": Known("v", 1)}
     result = bound("log(y) ~ log10(x) + u + z + v", data, options={"latent": {"v": Normal(0, 9)}}, **known)
-    assert (result.responses, result.design.measured) == ({}, ("log10(x)", "u", "v"))
+    assert (result.responses, tuple(result.design.measured)) == ({}, ("log10(x)", "u", "v"))
     assert_array_equal(result.readings["y"].values[:, 0], data.y)
     structure = result.readings["u"].structure
-    assert (structure.names, structure.measured) == (("Intercept", "log(x)", "z"), ("log(x)",))
+    assert (structure.names, tuple(structure.measured)) == (("Intercept", "log(x)", "z"), ("log(x)",))
     assert list(hold(result, {})) == [None, "x", "u"]
 
 

@@ -60,7 +60,6 @@ def test_a_long_sum_parses():
         ("y ~ x + (1 | g)", "no random effects"),
         ("y ~ x | g", "| is not supported"),
         ("y ~ .", "Name the terms"),
-        ("y ~ s(x)", "s(x) is not supported"),
         ("y ~ factor(g)", "Write C(...)"),
         ("y ~ lgo(x)", "Did you mean 'log'"),
         ("y1 / y2 ~ x", "y1:y2 cannot be the response"),

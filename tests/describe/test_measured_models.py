@@ -1,4 +1,3 @@
-import math
 import pickle
 import re
 from dataclasses import replace
@@ -65,13 +64,7 @@ def test_order_and_terms():
     model = Description("log2(y) + v ~ x + np.log10(u) + d", measured=measured)
     assert model.measured_names == ("d", "u", "x", "y")
     assert (model.response_names, model.measured_responses) == (("log2(y)", "v"), {"y": "log2(y)"})
-    assert model.measured_terms == {
-        "x": MeasuredTerm("x", None),
-        "np.log10(u)": MeasuredTerm("u", 10),
-        "d": MeasuredTerm("d", None),
-        "log2(y)": MeasuredTerm("y", 2),
-        "log(u)": MeasuredTerm("u", math.e),
-    }
+    assert model.measured_terms == {"log2(y)": MeasuredTerm("y", 2)}
     assert list(map(model.is_logged, "duxy")) == [False, True, False, True]
     assert resolve(model).latent == {"u": Latent(Gaussian(), transform="log"), "x": Latent(Gaussian())}
 

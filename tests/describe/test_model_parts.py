@@ -53,13 +53,15 @@ def test_parts_print_pickle_and_are_frozen(part, text):
         (lambda: Replicates(["a", "b"]), "one by one"),
         (lambda: Replicates("a", "b", error=DP), "the class DP (add parentheses)"),
         (lambda: Replicates("a", "b", shift=1), "shift must be True or False or 'first'"),
-        (lambda: Replicates("a", "b", variance="spline"), "variance='spline' is not supported"),
+        (lambda: Replicates("a", "b", variance="linear"), "variance must be None or 'constant' or 'spline'"),
         (lambda: Latent(on="a", only="b"), "not both"),
         (lambda: Latent(on="0 + a"), "cannot remove the intercept"),
         (lambda: Latent(on="x ~ a"), "right-hand side alone"),
         (lambda: Latent(on=""), "right-hand side alone"),
         (lambda: Latent(only="offset(a)"), "offset(a) is not supported"),
         (lambda: Latent(only="a**2"), "Write I(a**2)"),
+        (lambda: Latent(spread_on="s(a)"), "s(a) is not supported in spread_on"),
+        (lambda: Latent(spread_on="0 + a"), "cannot remove the intercept"),
     ],
 )
 def test_bad_arguments_are_refused(make, message):

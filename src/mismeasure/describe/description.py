@@ -48,7 +48,7 @@ class Description(Value):
         The population of a measured covariate's true values, as in `{"x": Latent(DP())}`. A `priors.Normal` gives
         each true value that fixed prior instead.
     residual, spread
-        The law of a gaussian response's residual, and whether its spread is "constant" or a "spline" in the true values.
+        The law of a gaussian response's residual, and its spread: "constant", or a "spline" in the true values.
     error_corr, error_cov
         The correlation or covariance of two errors in a row, as in `{("x", "y"): column or number}`.
     priors
