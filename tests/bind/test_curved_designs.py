@@ -62,7 +62,9 @@ def test_the_simplest_nodes(data):
 
 def test_poly_is_accurate_far_from_zero(data):
     data["x"] += 1e6
-    assert_allclose(evaluated(bound("poly(x, 5)", data).design, data), formulaic.model_matrix("poly(x, 5)", data), atol=1e-8)
+    assert_allclose(
+        evaluated(bound("poly(x, 5)", data).design, data), formulaic.model_matrix("poly(x, 5)", data), atol=1e-8
+    )
 
 
 def test_odd_names_inside_expressions(data):
@@ -114,7 +116,13 @@ def test_a_main_effect_is_not_added_twice(data, main):
         ("sqrt(u) + x", None, ["log(u)"], [], []),
         ("x + s(z) + x:z", Latent(spread_on="1"), ["s(z)"], ["s(z)"], []),
         ("x + z + t", Latent(on="s(z)", spread_on="g"), ["s(z)", "t"], ["s(z)"], ["g[T.b]", "g[T.c]"]),
-        ("x", Latent(only="s(z, by=h)"), ["s(z, by=h)[p]", "s(z, by=h)[q]", "h[T.q]"], ["s(z, by=h)[p]", "s(z, by=h)[q]"], []),
+        (
+            "x",
+            Latent(only="s(z, by=h)"),
+            ["s(z, by=h)[p]", "s(z, by=h)[q]", "h[T.q]"],
+            ["s(z, by=h)[p]", "s(z, by=h)[q]"],
+            [],
+        ),
         ("x:z + I(x**2):I(2 * z)", None, ["z"], [], ["z"]),
     ],
 )
