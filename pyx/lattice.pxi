@@ -1,37 +1,44 @@
 # The posterior with one true value summed over a lattice, for a predictor that bends in it.
 #
-# The equations that do not bend give x a reference mean m and sd s. Write x = m + s z(t) for t in (-1, 1), and give each
-# row the G points t_j = 2 (j + u) / G - 1. The pair (j, u) is just x in other coordinates, so summing over j with u held
-# is exact for any G; the larger G, the nearer that is to integrating x out. Other moves of x change u.
-#
-# The gradient is the expected score under the points' weights. That is the exact integral's, which only steers.
+# Each row has a centre m and a width s, which the warm-up fits to its true value's posterior. Write x = m + s z(t) for t
+# in (-1, 1), and give the row the G points t_j = 2 (j + u) / G - 1. The pair (j, u) is just x in other coordinates, so
+# summing over j with u held is exact for any G; the larger G, the nearer that is to integrating x out. Other moves of x
+# change u. The points do not move with the position, so the gradient is the expected score under their weights.
 
 cdef double REACH = 2  # z(t) = REACH t / (1 - t^2)
-cdef double FURTHEST = 1e3  # in z
+cdef double FURTHEST = 1e6  # in z
+cdef double WIDER = 1.2  # than the posterior sd
 
 
 cdef class LatticePosterior(Posterior):
     """`standardised` holds u. Every evaluation picks a point by its weight; holding moves the true value there."""
 
     cdef int points
+    cdef double rate  # at which holding moves the centres and widths; 0 after the warm-up
+    cdef double* centres
+    cdef double* widths
 
     def __init__(self, System system, variables):
         Posterior.__init__(self, system, variables)
-        self.points = 24
+        start = system.problem.variables[variables[0]].start
+        self.points, self.centres, self.widths = 16, self.doubles(start.copy()), self.doubles(np.full(len(start), 0.5))
 
     cdef void visit(self, Block block) noexcept nogil:
-        cdef Reference reference = self.locate(&block)
-        cdef double* mean = take_zeros(&block, 1)
+        cdef const double* mean = self.centres + block.start
+        cdef const double* sd = self.widths + block.start
         cdef double* pull = take_zeros(&block, 1)
         cdef double* precision = take_zeros(&block, 1)
         cdef double* points = take(&block, self.points)
         cdef double* weights = take(&block, self.points)
         cdef double* chosen = take(&block, 1)
-        add_product(mean, 1, entry(reference.factor, 1, 0), reference.sds, block.size)
+        cdef int j
+        for j in range(self.linked_count):
+            (<Equation>self.linked[j]).predict(block, self.focus)
+            (<Equation>self.linked[j]).send_message(block)
         if self.holding:
-            self.find_shifts(block, mean, reference.sds)
+            self.find_shifts(block, mean, sd)
         self.sum_exact(block, mean, pull, precision)
-        self.weigh(block, mean, reference.sds, pull, precision, points, weights)
+        self.weigh(block, mean, sd, pull, precision, points, weights)
         self.choose(block, points, weights, chosen)
         copy(
             self.system.true_values_of(self.variables[0], block.start) if self.holding
@@ -41,6 +48,34 @@ cdef class LatticePosterior(Posterior):
         )
         self.score_inexact(block, points, weights, chosen)
         self.score_exact(block, points, weights, mean, pull, precision)
+        if self.rate:
+            self.refit(block, points, weights)
+
+    cdef void refit(self, Block block, const double* points, const double* weights) noexcept nogil:
+        cdef double* centres = self.centres + block.start
+        cdef double* widths = self.widths + block.start
+        cdef double* first = take(&block, 1)
+        cdef double* second = take(&block, 1)
+        cdef double rate = self.rate, variance
+        cdef int i
+        self.moments(block, points, weights, centres, first, second)
+        for i in range(block.size):
+            variance = (1 - rate) * square(widths[i] / WIDER) + rate * (second[i] - rate * square(first[i]))
+            centres[i], widths[i] = centres[i] + rate * first[i], WIDER * sqrt(max(variance, 1e-18))
+
+    cdef void moments(
+        self, Block block, const double* points, const double* weights, const double* centre, double* first,
+        double* second,
+    ) noexcept nogil:
+        cdef double d
+        cdef int i, j
+        fill(first, 0, block.size)
+        fill(second, 0, block.size)
+        for j in range(self.points):
+            for i in range(block.size):
+                d = points[j * block.stride + i] - centre[i]
+                first[i] += weights[j * block.stride + i] * d
+                second[i] += weights[j * block.stride + i] * d * d
 
     cdef void find_shifts(self, Block block, const double* mean, const double* sd) noexcept nogil:
         cdef const double* x = self.system.true_values_of(self.variables[0], block.start)
@@ -184,17 +219,13 @@ cdef class LatticePosterior(Posterior):
     ) noexcept nogil:
         """These are quadratic in x, so they need only its mean and variance, as in summed.pxi."""
         cdef Triangle slopes = self.transport.take_triangle(&block)
-        cdef double* first = take_zeros(&block, 1)
+        cdef double* first = take(&block, 1)
         cdef double* second = entry(slopes, 0, 0)
         cdef double* rise = take(&block, 1)
         cdef Focus focus = self.focus
         cdef double d
         cdef int i, j
-        for j in range(self.points):
-            for i in range(block.size):
-                d = points[j * block.stride + i] - mean[i]
-                first[i] += weights[j * block.stride + i] * d
-                second[i] += weights[j * block.stride + i] * d * d
+        self.moments(block, points, weights, mean, first, second)
         for i in range(block.size):
             d = first[i]
             rise[i], second[i], first[i] = d * (pull[i] - 0.5 * precision[i] * d), -0.5 * (second[i] - d * d), mean[i] + d

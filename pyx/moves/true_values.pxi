@@ -109,13 +109,28 @@ cdef class MoveAnchors(Move):
 cdef class DrawFromLattice(PosteriorMove):
     """Leaves invariant: each true value in focus given all else and its lattice, from which it draws.
 
-    The warm-up sets the number of points, so that a row's weight is spread over about four of them.
+    The warm-up fits the lattices, and sets the number of points so that a row's weight is spread over about four.
     """
 
+    cdef int rarest
+
+    def __init__(self, plan, Parts parts):
+        PosteriorMove.__init__(self, plan, parts)
+        self.rarest, self.every = plan.every, 1
+
     cdef void step(self, Clock clock) noexcept nogil:
-        cdef double collision = self.posterior.hold_during(self.posterior) / self.system.rows.count
-        cdef int points = (<LatticePosterior>self.posterior).points
-        if warming(clock) and clock.sweep < clock.warmup // 2 and clock.sweep % 16 == 0 and clock.sweep and collision > 0:
-            points = <int>min(max(points * sqrt(collision / 0.27) + 0.5, FEWEST_POINTS), MOST_POINTS)
-            (<LatticePosterior>self.posterior).points = points
-            self.system.held_by = NULL
+        cdef bint early = clock.sweep < min(40, clock.warmup)
+        if not early and clock.sweep % self.rarest:
+            return
+        if clock.sweep < max(clock.warmup * 3 // 4, min(40, clock.warmup)):
+            self.refit(<LatticePosterior>self.posterior, 0.3 if early else 0.08, not early and clock.sweep % 16 == 0)
+        else:
+            self.posterior.hold_during(self.posterior)
+
+    cdef void refit(self, LatticePosterior lattice, double rate, bint resize) noexcept nogil:
+        lattice.rate = rate
+        cdef double collision = lattice.hold_during(lattice) / self.system.rows.count
+        lattice.rate = 0
+        if resize and collision > 0:
+            lattice.points = <int>min(max(lattice.points * sqrt(collision / 0.27) + 0.5, FEWEST_POINTS), MOST_POINTS)
+        self.system.held_by = NULL

@@ -83,14 +83,14 @@ def add_penalised(
 
     Also returns what a rough fit explains. A coefficient that the data fix mixes well as itself, and one that they do
     not as a multiple of the sd. So each is sd^(1 - share) times its coordinate, with `share` the data's part in its
-    precision at a guess of the sd.
+    precision at the least sd that is plausible.
     """
     information, score = (columns**2 * precision).sum(1) + 1e-12, columns @ (precision * residuals)
-    sizes = reach * np.geomspace(0.02, 3, 30)[:, None]
-    growth = 1 + sizes**2 * information
-    evidence = 0.5 * (score**2 * sizes**2 / growth - np.log(growth)).sum(1) + np.log(sizes[:, 0]) - sizes[:, 0] / reach
-    guess = float(sizes[evidence.argmax(), 0])
-    shares = 1 - 1 / (1 + guess**2 * information)
+    sizes = reach * np.geomspace(1e-3, 3, 50)
+    growth = 1 + sizes[:, None] ** 2 * information
+    evidence = 0.5 * (score**2 * sizes[:, None] ** 2 / growth - np.log(growth)).sum(1) - sizes / reach
+    guess, plausible = float(sizes[(evidence + np.log(sizes)).argmax()]), evidence > evidence.max() - 4
+    shares = (1 - 1 / growth[plausible.argmax()]) * ~plausible[0]
     prior = ScalePrior("half_t", 3, reach), f"HalfT(df=3, scale={reach * unit:.3g})"
     log_sd = layout.add_reported_scale(name, prior, guess, 1 + 2 * shares.sum(), unit)
     if not isinstance(log_sd, Value):
