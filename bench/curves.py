@@ -1,6 +1,6 @@
 """Squared error of a curve and of a density, against the naive estimate's: python bench/curves.py [DATA SETS]
 
-Each data set has 1,000 rows and is fitted with default settings.
+Each data set has 1,000 rows. It is fitted with default settings, but for the spline that the density's errors need.
 """
 
 import sys
@@ -24,8 +24,7 @@ def curve(seed: int) -> tuple[float, float, bool]:
     x = rng.normal(size=ROWS)
     data = {"w1": rng.normal(x, 0.8), "w2": rng.normal(x, 0.8), "y": rng.normal(truth(x), 0.3)}
     fit = mm.Model("y ~ s(x)", measured={"x": mm.Replicates("w1", "w2")}).fit(data, seed=1, threads=1, progress=False)
-    plain = mm.Model("y ~ s(x)").fit(data | {"x": (data["w1"] + data["w2"]) / 2}, seed=1, threads=1, progress=False)
-    ours, naive = (np.mean((each.curve("x", at)["mean"] - truth(at)) ** 2) for each in (fit, plain))
+    ours, naive = (np.mean((each.curve("x", at)["mean"] - truth(at)) ** 2) for each in (fit, fit.naive()))
     return ours, naive, fit.converged
 
 
@@ -33,7 +32,9 @@ def density(seed: int) -> tuple[float, float, bool]:
     rng, at = np.random.default_rng(seed), np.linspace(-3, 6, 91)
     x = rng.normal(rng.choice([0, 3], ROWS), 0.75**0.5)
     data = {f"w{j}": rng.normal(x, np.abs(1 + x / 4)) for j in range(3)}
-    fit = mm.Model("x ~ 1", measured={"x": mm.Replicates(*data)}).fit(data, seed=1, threads=1, progress=False)
+    fit = mm.Model("x ~ 1", measured={"x": mm.Replicates(*data, variance="spline")}).fit(
+        data, seed=1, threads=1, progress=False
+    )
     truth = (stats.norm.pdf(at, 0, 0.75**0.5) + stats.norm.pdf(at, 3, 0.75**0.5)) / 2
     kernel = stats.gaussian_kde(np.mean(list(data.values()), axis=0))(at)
     return np.mean((fit.density("x", at=at)["mean"] - truth) ** 2), np.mean((kernel - truth) ** 2), fit.converged
@@ -46,4 +47,5 @@ if __name__ == "__main__":
         jobs = {design.__name__: pool.map(design, range(count)) for design in (density, curve)}
         for name, results in jobs.items():
             ours, naive, converged = np.sum(list(results), axis=0)
-            print(f"{name}: {ours / naive:.3f} of the naive error, target {TARGETS[name]}; {converged:.0f} of {count} converged", flush=True)
+            print(f"{name}: {ours / naive:.3f} of the naive error, target {TARGETS[name]}")
+            print(f"  {converged:.0f} of {count} converged", flush=True)

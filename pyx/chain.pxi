@@ -46,7 +46,7 @@ cdef class Chain(Owner):
     def replay(self, states, Py_ssize_t warmup, int sweeps, out):
         """Set the parameters to each of `states` in turn, sweep, and keep the true values in out[draw].
 
-        The moves must be those that leave the parameters alone. The warm-up runs at the first state.
+        The moves must be those that leave the parameters alone. The warm-up takes a sweep at each of some states.
         """
         cdef Owner arrays = Owner()
         cdef double* source = arrays.doubles(states)
@@ -54,14 +54,15 @@ cdef class Chain(Owner):
         cdef Py_ssize_t _, t, draws = len(states), size = self.system.state_size, width = out[0].size
         self.clock = Clock(0, warmup)
         with nogil:
-            for t in range(draws):
+            for t in range(-warmup, draws):
                 if self.system.rows.signal.stop:
                     break
-                copy(self.system.position, source + t * size, size)
+                copy(self.system.position, source + (t if t >= 0 else (-t - 1) * draws // warmup) * size, size)
                 self.system.changed()
-                for _ in range(sweeps + (0 if t else warmup)):
+                for _ in range(sweeps if t >= 0 else 1):
                     self.sweep()
-                copy(target + t * width, self.system.true_values, width)
+                if t >= 0:
+                    copy(target + t * width, self.system.true_values, width)
 
     def log_density(self, focus, int summed_law, step):
         """The density that a Hamiltonian move sees a step away from the state, and its gradient."""

@@ -1,6 +1,6 @@
 # The posterior with one true value summed over a lattice, for a predictor that bends in it.
 #
-# Each row has a centre m and a width s, which the warm-up fits to its true value's posterior. Write x = m + s z(t) for t
+# Each row has a centre m and a width s, which the warm-up fits to its posterior. Write x = m + s z(t) for t
 # in (-1, 1), and give the row the G points t_j = 2 (j + u) / G - 1. The pair (j, u) is just x in other coordinates, so
 # summing over j with u held is exact for any G; the larger G, the nearer that is to integrating x out. Other moves of x
 # change u. The points do not move with the position, so the gradient is the expected score under their weights.
@@ -181,7 +181,9 @@ cdef class LatticePosterior(Posterior):
                 chosen[i] = point if (left[i] > 0) & (weight > 0) else kept
                 left[i] -= weight
 
-    cdef void score_inexact(self, Block block, double* points, const double* weights, const double* chosen) noexcept nogil:
+    cdef void score_inexact(
+        self, Block block, double* points, const double* weights, const double* chosen
+    ) noexcept nogil:
         cdef double* by_base = take(&block, 1)
         cdef double* by_slope = take(&block, 1)
         cdef double* x
@@ -228,7 +230,8 @@ cdef class LatticePosterior(Posterior):
         self.moments(block, points, weights, mean, first, second)
         for i in range(block.size):
             d = first[i]
-            rise[i], second[i], first[i] = d * (pull[i] - 0.5 * precision[i] * d), -0.5 * (second[i] - d * d), mean[i] + d
+            rise[i] = d * (pull[i] - 0.5 * precision[i] * d)
+            second[i], first[i] = -0.5 * (second[i] - d * d), mean[i] + d
         fill_followers(block, self.transport.behind[0], rise, 0)
         block.sums[0] -= total_of(rise, block.size)
         focus.proposal = first

@@ -87,7 +87,6 @@ cdef class System(Owner):
             kind = LogLinkEquation if plan.link == "log" else AdditiveEquation
             kind = kind if plan.variances is None else WidenedEquation
             kind = SpreadEquation if plan.spread else kind
-            kind = kind if plan.density is None else SplineDensityEquation
             equation = kind(plan, number, self.problem.variables, self.law_list[plan.law])
         free = self.problem.free_slots
         equation.has_free_scale = plan.scale in free

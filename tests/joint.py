@@ -140,7 +140,9 @@ class Draws:
         coefficients = self.view.values[:, list(plan.slots)]
         if plan.basis is None:
             return coefficients * stack[0]
-        return np.einsum("rk,kri->ri", coefficients, plan.basis.at(stack[0])) * (1 if plan.multiplier is None else plan.multiplier)
+        return np.einsum("rk,kri->ri", coefficients, plan.basis.at(stack[0])) * (
+            1 if plan.multiplier is None else plan.multiplier
+        )
 
     def size(self, equation):
         return np.exp(self.view.values[:, [equation.scale]])
@@ -195,7 +197,12 @@ def definitions(problem):
                 continue
             terms = [t for t in equation.terms if not known[t.variable, row] and (t.column is None or t.column[row])]
             inside = [k for each in equation.functions + equation.spread for k in each.variables]
-            if len(terms) == 1 and known[inside, row].all() and not terms[0].curve and terms[0].slot not in problem.free_slots:
+            if (
+                len(terms) == 1
+                and known[inside, row].all()
+                and not terms[0].curve
+                and terms[0].slot not in problem.free_slots
+            ):
                 term = terms[0]
                 known[term.variable, unit_of(problem.variables[term.variable], row)] = True
                 yield (
@@ -217,10 +224,6 @@ def unit_of(variable, row):
 def draw_additive_noise(draws, equation, rng):
     shape = len(draws.states), len(equation.outcome)
     noise = draw_noise(*draws.law(equation), rng, shape) / np.sqrt(np.maximum(equation.weight, 1e-300))
-    if equation.density is not None:
-        law = draws.plan.problem.laws[equation.law]
-        chosen = (rng.random((*shape, 1)) > draws.view.values[:, law.weights].cumsum(1)[:, None, :-1]).sum(2)
-        noise = law.centres[chosen] + (law.centres[1] - law.centres[0]) * (rng.random((3, *shape)).sum(0) - 1.5)
     if equation.variances is not None:
         noise += rng.normal(0, np.sqrt(equation.variances), shape)
     problem = draws.plan.problem
@@ -237,7 +240,9 @@ def simulate(plan, rng, count):
     noises = [draw_additive_noise(draws, each, rng) if each.law >= 0 else None for each in problem.equations]
     for number, row, variable, slope in definitions(problem):
         equation = problem.equations[number]
-        solved = (equation.outcome - draws.predictor(equation) - noises[number] * np.exp(draws.total(equation.spread)))[:, [row]] / slope
+        solved = (equation.outcome - draws.predictor(equation) - noises[number] * np.exp(draws.total(equation.spread)))[
+            :, [row]
+        ] / slope
         draws.true_values[:, variable, unit_of(problem.variables[variable], row)] = solved
     for equation, noise in zip(problem.equations, noises, strict=True):
         eta = draws.predictor(equation)

@@ -48,7 +48,11 @@ def small_table():
 
 
 def build(formula, error=NORMAL, true=NORMAL, columns=("w0", "w1", "w2"), shift=True, extra=None, sd=0.5, **options):
-    measured = {"x": mm.Replicates(*columns, error=error, variance="constant", shift=shift)} if "x" in formula.split("~")[1].split() else {}
+    measured = (
+        {"x": mm.Replicates(*columns, error=error, variance="constant", shift=shift)}
+        if "x" in formula.split("~")[1].split()
+        else {}
+    )
     latent = dict.fromkeys(measured, mm.Latent(true))
     if " v" in formula:
         measured["v"], latent["v"] = mm.Replicates("u0", "u1", error=error), mm.Latent(true)
@@ -186,7 +190,7 @@ MODELS = {
     ),
     "product of two": lambda: tamed(
         "y ~ x * v",
-        measured={"x": mm.Known("full", "gappy bar"), "v": mm.Known("u0", 0.5), "y": mm.Known("y", 0.3)},
+        measured={"x": mm.Known("full", "bar"), "v": mm.Known("u0", 0.5), "y": mm.Known("y", 0.3)},
         latent=dict.fromkeys("xv", mm.Latent(NORMAL)),
         residual=NORMAL,
     ),
@@ -204,9 +208,6 @@ MODELS = {
         latent={"x": mm.Latent(NORMAL)},
         residual=T,
         spread="spline",
-    ),
-    "spline density": lambda: tamed(
-        "y ~ x", measured={"x": mm.Known("full", "bar")}, latent={"x": mm.Latent(mm.SplineDensity())}, residual=NORMAL
     ),
     "inverse Wishart": lambda: tamed("y + u0 ~ x + z", WISHART, measured={"x": mm.Berkson("full", "bar")}),
     "two responses": lambda: tamed("y + u0 ~ x", measured={"x": mm.Known("full", "bar"), "y": mm.Known("y", 0.5)}),

@@ -153,7 +153,6 @@ cdef class Equation(Owner):
         cdef int j, place
         self.complete(block, focus, eta)
         cdef ValueAndSlope total = self.evaluate(block, eta, value)
-        self.complete_scores(block)
         block.sums[0] += total.value
         block.sums[self.first_sum + self.coefficient_count - 1] += total.slope
         self.functions.pull_back(block, focus, True, work.score, NULL)
@@ -221,10 +220,6 @@ cdef class Equation(Owner):
         scale. An equation under a law needs its message first.
         """
         return ValueAndSlope(0, 0)
-
-    cdef void complete_scores(self, Block block) noexcept nogil:
-        """Whatever of the gradient costs too much for `evaluate` to do when only the likelihood is wanted."""
-        pass
 
     cdef void add_row_normaliser(self, Block block) noexcept nogil:
         """Add what `evaluate` leaves out because it is free of the true values, though it differs by row."""

@@ -146,7 +146,9 @@ cdef class Functions(Owner):
             if (<Function>self.each[j]).touches(focus) == moving:
                 (<Function>self.each[j]).add_to(block, focus, out)
 
-    cdef void pull_back(self, Block block, Focus focus, bint moving, const double* by_out, double* by_focus) noexcept nogil:
+    cdef void pull_back(
+        self, Block block, Focus focus, bint moving, const double* by_out, double* by_focus
+    ) noexcept nogil:
         cdef int j
         for j in range(self.count):
             if (<Function>self.each[j]).touches(focus) == moving:

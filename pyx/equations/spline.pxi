@@ -17,7 +17,9 @@ cdef class Spline(Function):
     cdef void refresh(self, const double* values) noexcept nogil:
         Function.refresh(self, values)
         fill(self.pieces, 0, self.sum_count)
-        add_combination(self.pieces, self.basis, self.sum_count, self.coefficients, self.coefficient_count, self.sum_count)
+        add_combination(
+            self.pieces, self.basis, self.sum_count, self.coefficients, self.coefficient_count, self.sum_count
+        )
 
     cdef void collect(self, const double* sums, double* by_values) noexcept nogil:
         cdef int j
@@ -25,7 +27,7 @@ cdef class Spline(Function):
             by_values[self.slots[j]] += dot(self.basis + j * self.sum_count, sums + self.first_sum, self.sum_count)
 
     cdef const int* find_pieces(self, Block* block, const double* x) noexcept nogil:
-        """Counting the knots passed vectorises, where a search would not; single precision does twice as many at once."""
+        """Counting the knots passed vectorises, where a search would not; single precision does twice as many."""
         cdef int* piece = <int*>take_zeros(block, 1)
         cdef float* rounded = <float*>take(block, 1)
         cdef float knot
@@ -40,16 +42,6 @@ cdef class Spline(Function):
 
     cdef void add_to(self, Block block, Focus focus, double* out) noexcept nogil:
         cdef const double* x = self.expression(&block, focus)
-        self.add_values(block, x, out)
-
-    cdef void pull_back(self, Block block, Focus focus, const double* by_out, double* by_focus) noexcept nogil:
-        """Also adds the slope in the focus, if asked, for which the expression must be just a true value."""
-        cdef const double* x = self.expression(&block, focus)
-        if by_focus and self.touches(focus):
-            self.add_slopes(block, x, by_out, by_focus + focus.places[self.variables[0]] * block.stride)
-        self.add_sums(block, x, by_out)
-
-    cdef void add_values(self, Block block, const double* x, double* out) noexcept nogil:
         cdef const int* piece = self.find_pieces(&block, x)
         cdef const double* c
         cdef double weight
@@ -58,20 +50,19 @@ cdef class Spline(Function):
             c, weight = self.pieces + 4 * piece[i], self.multiplier[block.start + i] if self.multiplier else 1
             out[i] += weight * cubic(x[i] - self.knots[piece[i]], c[0], c[1], c[2], c[3])
 
-    cdef void add_slopes(self, Block block, const double* x, const double* weight, double* out) noexcept nogil:
-        cdef const int* piece = self.find_pieces(&block, x)
-        cdef const double* c
-        cdef double d
-        cdef int i
-        for i in range(block.size):
-            c, d = self.pieces + 4 * piece[i], x[i] - self.knots[piece[i]]
-            out[i] += weight[i] * (c[1] + d * (2 * c[2] + 3 * d * c[3]))
-
-    cdef void add_sums(self, Block block, const double* x, const double* by_out) noexcept nogil:
+    cdef void pull_back(self, Block block, Focus focus, const double* by_out, double* by_focus) noexcept nogil:
+        """Also adds the slope in the focus, if asked, for which the expression must be just a true value."""
+        cdef const double* x = self.expression(&block, focus)
         cdef const int* piece = self.find_pieces(&block, x)
         cdef double* sums
+        cdef const double* c
         cdef double weight, d
         cdef int i
+        if by_focus and self.touches(focus):
+            by_focus += focus.places[self.variables[0]] * block.stride
+            for i in range(block.size):
+                c, d = self.pieces + 4 * piece[i], x[i] - self.knots[piece[i]]
+                by_focus[i] += by_out[i] * (c[1] + d * (2 * c[2] + 3 * d * c[3]))
         for i in range(block.size):
             sums, d = block.sums + self.first_sum + 4 * piece[i], x[i] - self.knots[piece[i]]
             weight = by_out[i] * self.multiplier[block.start + i] if self.multiplier else by_out[i]

@@ -1,7 +1,7 @@
 """Bayesian regression for data measured with error."""
 
 from mismeasure import priors
-from mismeasure.describe.laws import DP, Gaussian, Mixture, SplineDensity, StudentT
+from mismeasure.describe.laws import DP, Gaussian, Mixture, StudentT
 from mismeasure.describe.measurement import Berkson, Known, Latent, Proxy, Replicates
 from mismeasure.errors import ConvergenceWarning, DataError, ModelError
 from mismeasure.model import Model
@@ -21,7 +21,6 @@ __all__ = [
     "ModelError",
     "Proxy",
     "Replicates",
-    "SplineDensity",
     "StudentT",
     "priors",
 ]

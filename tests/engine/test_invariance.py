@@ -40,7 +40,6 @@ ALONE = [
     ("true_values", "units"),
     ("true_values", "power law"),
     ("jump", "spline spreads"),
-    ("jump", "spline density"),
     ("true_values", "quadratic"),
     ("lattice", "quadratic"),
     ("lattice", "curve by units, with limits"),

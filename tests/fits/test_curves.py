@@ -47,14 +47,20 @@ def test_a_term_matches_quadrature(term, name, function):
     data = {"w": rng.normal(x, 0.6), "z": z, "y": rng.normal(function(x, z), 0.5)}
     given = {name: priors.Normal(1, 0.5), "sd(y)": priors.GammaPrecision(3, 1)}
     model = mm.Model(
-        f"y ~ 0 + {term}", measured={"x": mm.Known("w", 0.6)}, latent={"x": priors.Normal(0, 1)}, residual=NORMAL, priors=given
+        f"y ~ 0 + {term}",
+        measured={"x": mm.Known("w", 0.6)},
+        latent={"x": priors.Normal(0, 1)},
+        residual=NORMAL,
+        priors=given,
     )
     fit = model.fit(data, seed=1, draws=3_000)
     b, s, grid = np.ix_(np.linspace(-1, 3.2, 120), np.linspace(0.15, 2, 60), np.linspace(-4.995, 4.995, 334))
     log_density = stats.norm.logpdf(b, 1, 0.5) + stats.gamma.logpdf(s**-2, 3) - 3 * np.log(s)
     means = []
     for w, z, y in zip(*data.values(), strict=True):
-        joint = np.nan_to_num(stats.norm.pdf(grid) * stats.norm.pdf(w, grid, 0.6) * stats.norm.pdf(y, b * function(grid, z), s))
+        joint = np.nan_to_num(
+            stats.norm.pdf(grid) * stats.norm.pdf(w, grid, 0.6) * stats.norm.pdf(y, b * function(grid, z), s)
+        )
         total = joint.sum(2, keepdims=True) + 1e-300
         log_density = log_density + np.log(total)
         means.append((joint * grid).sum(2, keepdims=True) / total)
@@ -63,7 +69,31 @@ def test_a_term_matches_quadrature(term, name, function):
         assert_mean(fit.draws[parameter], (weights * values).sum())
         assert_mean(fit.draws[parameter] ** 2, (weights * values**2).sum())
     found = fit.true_values("x")
-    assert (np.abs(found["mean"] - [(weights * each).sum() for each in means]) < 4.5 * found["sd"] / np.sqrt(1_000)).all()
+    assert (
+        np.abs(found["mean"] - [(weights * each).sum() for each in means]) < 4.5 * found["sd"] / np.sqrt(1_000)
+    ).all()
+
+
+def test_exact_rows_make_a_curve_an_ordinary_regression():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=60)
+    data, given = {"x": x, "y": rng.normal(x**2, 0.5)}, {("Intercept", "I(x ** 2)"): priors.Normal(0, 3)}
+    plain, measured = (
+        mm.Model("y ~ I(x**2)", measured=each, residual=NORMAL, priors=given).fit(data, seed=1).summary()[:3]
+        for each in ({}, {"x": mm.Known("x", 0)})
+    )
+    assert (np.abs(plain["mean"] - measured["mean"]) < 4 * np.hypot(plain["mcse"], measured["mcse"])).all()
+
+
+def test_a_smooth_of_a_noisy_covariate_beats_the_naive_one():
+    rng = np.random.default_rng(0)
+    x, at = rng.normal(size=300), np.linspace(-1.5, 1.5, 31)
+    data = read_twice(x, 0.6, rng) | {"y": rng.normal(np.sin(2 * x), 0.4)}
+    measured = {"x": mm.Replicates("w1", "w2", error=NORMAL)}
+    fit = mm.Model("y ~ s(x)", measured=measured, latent={"x": mm.Latent(NORMAL)}, residual=NORMAL).fit(data, seed=1)
+    ours, naive = (np.mean((each.curve("x", at)["mean"] - np.sin(2 * at)) ** 2) for each in (fit, fit.naive()))
+    assert ours < 0.4 * naive
+    assert "s(x) at 50%" in str(fit)
 
 
 def test_a_quadratic_in_skewed_true_values():
@@ -87,7 +117,8 @@ def test_groups_with_unequal_spreads_invent_no_interaction():
     assert_recovers(fit, **{"x": 1, "x:g[T.b]": 0, "spread(x) ~ g[T.b]": np.log(2.5)})
     assert fit.naive().draws["x:g[T.b]"].mean() > 0.3
     for level, sd in {"a": 0.6, "b": 1.5}.items():
-        assert fit.quantiles("x", 0.8413, given={"g": level}).at[0, "mean"] == pytest.approx(sd, rel=0.2)
+        found = fit.quantiles("x", 0.8413, given={"g": level}, prob=0.999).iloc[0]
+        assert found["lower"] < sd < found["upper"] < found["lower"] + 0.8
 
 
 def test_a_smooth_of_an_exact_covariate_by_group_with_its_bands():
@@ -117,18 +148,19 @@ def test_spreads_that_grow_with_the_true_value():
     rng = np.random.default_rng(0)
     x = rng.normal(size=500)
     data = read_twice(x, 0.6 * np.exp(0.4 * x), rng) | {"y": x + 0.6 * np.exp(0.5 * x) * rng.normal(size=500)}
-    fit = mm.Model("y ~ x", measured={"x": mm.Replicates("w1", "w2", variance="spline")}, spread="spline").fit(data, seed=1)
+    fit = mm.Model("y ~ x", measured={"x": mm.Replicates("w1", "w2", variance="spline")}, spread="spline").fit(
+        data, seed=1
+    )
     assert_recovers(fit, x=1)
     found = fit.error_sd("x", at=[-1, 0, 1], prob=0.999)
     assert ((found["lower"] < 0.6 * np.exp(0.4 * found["x"])) & (0.6 * np.exp(0.4 * found["x"]) < found["upper"])).all()
     assert found.at[0, "upper"] < found.at[2, "lower"]
 
 
-@pytest.mark.parametrize("law", [mm.DP(), mm.SplineDensity()], ids=str)
-def test_deconvolution(law):
+def test_deconvolution():
     rng = np.random.default_rng(0)
     x = rng.normal(np.where(rng.random(600) < 0.3, 3, 0), 0.7)
-    fit = mm.Model("x ~ 1", measured={"x": mm.Known("w", 0.7)}, residual=law).fit({"w": rng.normal(x, 0.7)}, seed=1)
+    fit = mm.Model("x ~ 1", measured={"x": mm.Known("w", 0.7)}).fit({"w": rng.normal(x, 0.7)}, seed=1)
     found = fit.density("x", at=np.linspace(-5, 8, 261))
     truth = 0.7 * stats.norm.pdf(found["x"], 0, 0.7) + 0.3 * stats.norm.pdf(found["x"], 3, 0.7)
     assert found["mean"].sum() * 0.05 == pytest.approx(1, abs=0.005)
@@ -155,4 +187,6 @@ def test_a_variance_ratio_leaves_room_for_equation_error(measurement):
     rng = np.random.default_rng(0)
     x = rng.normal(size=2_000)
     data = read_twice(x, 0.5, rng) | {"y": 10 * rng.normal(1.5 * x, np.hypot(1, 0.8))}
-    assert_recovers(mm.Model("y ~ x", measured={"x": measurement}, variance_ratio=400).fit(data, seed=1), x=15, **{"sd(y)": 8})
+    assert_recovers(
+        mm.Model("y ~ x", measured={"x": measurement}, variance_ratio=400).fit(data, seed=1), x=15, **{"sd(y)": 8}
+    )

@@ -16,8 +16,7 @@ from mismeasure.describe.formula import Formula, RightSide, Term, parse_formula
 from mismeasure.describe.laws import A_LAW, Gaussian, Law
 from mismeasure.describe.measured_checks import check_column_roles, check_latent, check_measured
 from mismeasure.describe.measured_terms import MeasuredTerm, measured_terms
-from mismeasure.describe.measurement import SPREADS, Latent, Measurement, is_assigned
-from mismeasure.describe.measurement import Known, Replicates
+from mismeasure.describe.measurement import SPREADS, Known, Latent, Measurement, Replicates, is_assigned
 from mismeasure.describe.translation import translate
 from mismeasure.describe.values import FrozenMapping, Value, is_number
 from mismeasure.errors import ModelError
@@ -49,10 +48,10 @@ class Description(Value):
         The population of a measured covariate's true values, as in `{"x": Latent(DP())}`. A `priors.Normal` gives
         each true value that fixed prior instead.
     residual, spread
-        The law of a gaussian response's residual, and whether its spread is "constant" or a "spline" in the true values.
+        The law of a gaussian response's residual, and its spread: "constant", or a "spline" in the true values.
     variance_ratio
-        For orthogonal regression: the response has an error whose variance is this many times that of one reading of the
-        measured covariate. `sd(y)` remains as the equation error, unless its prior is `Fixed(0)`.
+        For orthogonal regression: the response has an error whose variance is this many times that of one reading of
+        the covariate. `sd(y)` remains as the equation error, unless its prior is `Fixed(0)`.
     error_corr, error_cov
         The correlation or covariance of two errors in a row, as in `{("x", "y"): column or number}`.
     priors
@@ -225,8 +224,8 @@ class Description(Value):
         kinds = [isinstance(each, Replicates | Known) and not each.error_scale for each in self.measured.values()]
         if not is_plain or kinds != [True] or self.measured_responses or "cov" in self.priors:
             raise ModelError(
-                "variance_ratio needs one gaussian response with the identity link, and one measured covariate, which is "
-                "Replicates or Known with an additive error."
+                "variance_ratio needs one gaussian response with the identity link, and one measured covariate, which "
+                "is Replicates or Known with an additive error."
             )
 
     def _check_spread(self) -> None:

@@ -8,7 +8,7 @@ from mismeasure.describe.values import Value
 from mismeasure.priors import Exponential, Fixed, GammaPrecision, HalfT, Normal
 
 MAX_COMPONENTS = 100
-A_LAW = "a law: Gaussian(), StudentT(), Mixture(k), DP() or SplineDensity()"
+A_LAW = "a law: Gaussian(), StudentT(), Mixture(k) or DP()"
 
 ScalePrior = HalfT | Exponential | GammaPrecision | Normal | Fixed
 
@@ -66,12 +66,7 @@ class DP(Value):
         _check_component_priors(self)
 
 
-@dataclass(frozen=True, repr=False)
-class SplineDensity(Value):
-    """A smooth density made of normalised B-splines, for true values or a residual."""
-
-
-Law = Gaussian | StudentT | Mixture | DP | SplineDensity
+Law = Gaussian | StudentT | Mixture | DP
 
 
 def _check_component_priors(law: Mixture | DP) -> None:

@@ -54,7 +54,11 @@ def _obstacle(model: Description, data: Dataset) -> str | None:
     is_conjugate = "cov" in model.priors or (len(model.response_names) == 1 and isinstance(of_sd, GammaPrecision))
     if not is_conjugate:
         return "the residuals need priors={'cov': InverseWishart(df, scale)}, or a GammaPrecision on one response's sd"
-    if data.design.smooths or model.spread != "constant" or any(n.operation != "variable" for n in data.design.measured.values()):
+    if (
+        data.design.smooths
+        or model.spread != "constant"
+        or any(n.operation != "variable" for n in data.design.measured.values())
+    ):
         return "each measured variable must be a plain linear term, with no smooth and a constant spread"
     if any(isinstance(prior, Fixed) for prior in model.priors.values()):
         return "no coefficient can be fixed"

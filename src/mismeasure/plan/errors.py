@@ -46,7 +46,7 @@ class Error:
 
     @property
     def log_spread(self) -> Form | None:
-        return self.spread and spread_form(self.spread, self.true_value)
+        return spread_form(self.spread, self.true_value) if self.spread else None
 
     @property
     def grid_step(self) -> float:

@@ -32,7 +32,9 @@ class Features:
         return Feature(form, scaling, scaling.apply(proxy))
 
     def proxy(self, node: Node) -> Floats:
-        return node.evaluate({name: self.true_values[name].unscaled(self.true_values[name].proxy) for name in node.variables})
+        return node.evaluate(
+            {name: self.true_values[name].unscaled(self.true_values[name].proxy) for name in node.variables}
+        )
 
     def steps(self, node: Node, scaling: Scaling) -> tuple[Step, ...]:
         return tuple(_then(self._compile(node), 1 / scaling.unit, -scaling.centre / scaling.unit))
@@ -44,7 +46,11 @@ class Features:
         is_root = node.operation == "power" and node.value != round(node.value)
         if node.operation == "power" and abs(node.value) > HIGHEST_POWER:
             raise ModelError(f"The term {name} has a power beyond {HIGHEST_POWER}.")
-        if not (is_root or node.operation == "log") or not node.variables or self._is_positive(inside := node.operands[0]):
+        if (
+            not (is_root or node.operation == "log")
+            or not node.variables
+            or self._is_positive(inside := node.operands[0])
+        ):
             return
         variable, *others = inside.variables
         form = None if others else self._linear(inside)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field, replace
 
-from mismeasure.describe.laws import DP, Gaussian, Law, Mixture, SplineDensity, StudentT
+from mismeasure.describe.laws import DP, Gaussian, Law, Mixture, StudentT
 from mismeasure.errors import ModelError
 from mismeasure.plan.layout import Layout
 from mismeasure.plan.parameters import Blend, OwnParameter, Sd
@@ -65,8 +65,6 @@ def add_law(layout: Layout, law: Law, noise: Noise) -> int:
             return layout.add_law(LawPlan(layout.values.slot(add_sd(layout, noise)), noise.count, noise.floor))
         case StudentT():
             return layout.add_law(_student_t(layout, law, noise))
-        case SplineDensity():
-            raise ModelError("SplineDensity() is for true values, and for a residual under the identity link.")
     return layout.add_law(_mixture(layout, law, noise))
 
 

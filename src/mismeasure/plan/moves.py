@@ -74,7 +74,9 @@ def _levels(problem: Problem) -> list[tuple[int, ...]]:
     In each, those with limits go last, which is to be drawn first.
     """
     groups: dict[bytes, list[int]] = {}
-    for number in sorted(set(range(len(problem.variables))) - problem.bent, key=lambda k: problem.variables[k].limits is not None):
+    for number in sorted(
+        set(range(len(problem.variables))) - problem.bent, key=lambda k: problem.variables[k].limits is not None
+    ):
         groups.setdefault(_first_rows(problem, number).tobytes(), []).append(number)
     return sorted(map(tuple, groups.values()), key=lambda level: -len(np.unique(_first_rows(problem, level[0]))))
 
@@ -111,7 +113,11 @@ def _true_values(problem: Problem) -> list[MovePlan]:
 
 
 def _anchors(problem: Problem) -> list[MovePlan]:
-    return [MovePlan("anchors")] if any((each.involved or each.spread) and not each.is_exact for each in problem.equations) else []
+    return (
+        [MovePlan("anchors")]
+        if any((each.involved or each.spread) and not each.is_exact for each in problem.equations)
+        else []
+    )
 
 
 def _jumps(problem: Problem) -> list[MovePlan]:

@@ -8,8 +8,8 @@ import numpy as np
 
 from mismeasure.arrays import Floats
 from mismeasure.bind.dataset import Design
-from mismeasure.plan.coefficients import Affine, Coefficients
 from mismeasure.errors import DataError
+from mismeasure.plan.coefficients import Affine, Coefficients
 from mismeasure.plan.features import Features
 from mismeasure.plan.forms import Form, Piece
 from mismeasure.plan.layout import Layout
@@ -88,8 +88,10 @@ class Regressors:
         for form, coefficient in zip(self.forms, layout.add_coefficients(group), strict=True):
             pieces += form.times(coefficient).pieces
         for name in self.design.smooths:
-            precision = target.precision if target.precision is not None else 1 / np.average(residuals**2, weights=target.seen)
-            form, explained = self._add_smooth(layout, name, label, residuals, precision * target.seen, target.scaling.unit)
+            rough = (
+                target.precision if target.precision is not None else 1 / np.average(residuals**2, weights=target.seen)
+            )
+            form, explained = self._add_smooth(layout, name, label, residuals, rough * target.seen, target.scaling.unit)
             pieces, residuals = [*pieces, *form.pieces], residuals - explained
         return Form(pieces), residuals
 
@@ -111,7 +113,9 @@ class Regressors:
         basis = wiggles(knots, x, weights)
         size = 1 if multiplier is None else float(np.sqrt(weights[weights > 0].mean()))
         columns = basis.at(x) * (1 if multiplier is None else multiplier)
-        coefficients, explained = add_penalised(layout, f"sd({label}{name})", columns, residuals, precision, 1 / size, unit)
+        coefficients, explained = add_penalised(
+            layout, f"sd({label}{name})", columns, residuals, precision, 1 / size, unit
+        )
         smooth = self.smooths[label + name] = Smooth(scaling, basis, coefficients)
         report(layout, label + name, smooth, x[weights > 0], unit, "a smoothing spline's departure from its line")
         if term.argument.variables:

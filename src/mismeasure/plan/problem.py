@@ -58,14 +58,6 @@ class MixturePlan(LawPlan):
     kind = "mixture"
 
 
-@dataclass(frozen=True, eq=False)
-class SplineDensityPlan(LawPlan):
-    """To the engine, the normal that stands in for it. The rest is for results."""
-
-    weights: tuple[int, ...]  # slots
-    centres: Floats  # of its quadratic B-splines, which are evenly spaced
-
-
 @dataclass(frozen=True)
 class Curve:
     """The function `kind` of origin + rate * x."""
@@ -130,7 +122,7 @@ class FunctionPlan:
     def depth(self) -> int:
         """Of its stack."""
         changes = {"variable": 1, "column": 1, "add": -1, "multiply": -1}
-        return max(accumulate(changes.get(step.kind, 0) for step in self.steps), default=0)
+        return max(accumulate(changes.get(step.kind, 0) for step in self.steps))
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,7 +138,6 @@ class EquationPlan:
     scale: int  # the slot of its log scale
     functions: tuple[FunctionPlan, ...] = ()
     spread: tuple[FunctionPlan, ...] = ()  # their sum is the log of what a law's noise is multiplied by
-    density: FunctionPlan | None = None  # of the noise, if that is a spline; the law then only stands in for it
     offset: Floats | None = None
     law: int = -1
     family: str | None = None
@@ -169,7 +160,7 @@ class EquationPlan:
     @cached_property
     def is_exact(self) -> bool:
         """Whether it is normal in the true values that none of its functions has, given its rows' hidden states."""
-        return self.anchors is None and not (self.spread or self.density or any(term.curve for term in self.terms))
+        return self.anchors is None and not (self.spread or any(term.curve for term in self.terms))
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -48,13 +49,15 @@ def _add_independent(layout: Layout, error: Error) -> Blend:
         error.occasions.add_pooled(layout, error.signals[0] - error.occasions.shifts[0], law)
     elif error.sds is not None and (error.sds[0] != error.sds[1]).any():
         form, rows = _form(layout, error, 0), len(error.sds[0])
-        details = {"family": "two_piece", "bars": error.sds, "anchors": np.zeros(rows)}
+        details: dict[str, Any] = {"family": "two_piece", "bars": error.sds, "anchors": np.zeros(rows)}
         layout.equations.append(
             form.equation(layout.values, error.present[0], layout.laws[law].scale, np.zeros(rows), **details)
         )
     else:
         for occasion, present in enumerate(error.present):
-            layout.add_additive(_form(layout, error, occasion), law, present / _sds(error) ** 2, spread=error.log_spread)
+            layout.add_additive(
+                _form(layout, error, occasion), law, present / _sds(error) ** 2, spread=error.log_spread
+            )
     return {law: 1.0}
 
 

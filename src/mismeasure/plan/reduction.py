@@ -34,7 +34,7 @@ def _without(problem: Problem, variable: int) -> Problem | None:
         and _slope(problem, equation, equation.terms.index(own[0])) == -1
         and equation.anchors is None
         and equation.variances is None
-        and not (equation.spread or equation.density)
+        and not equation.spread
         and variable not in problem.bent
         and (equation.weight == 1).all()
         and problem.laws[equation.law].kind == "gaussian"

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from mismeasure.arrays import Floats
 from mismeasure.bind.dataset import Dataset
 from mismeasure.describe.description import Description
-from mismeasure.describe.laws import SplineDensity
 from mismeasure.errors import DataError, ModelError
 from mismeasure.plan.correlated import add_correlated_laws, add_inverse_wishart, innovations
 from mismeasure.plan.features import Features
@@ -21,7 +21,6 @@ from mismeasure.plan.linked_target import linked_target
 from mismeasure.plan.predictor import Regressors, Target
 from mismeasure.plan.problem import ScalePrior
 from mismeasure.plan.scaling import Scaling, grid_step, rough_sd
-from mismeasure.plan.spline_density import add_spline_density
 from mismeasure.plan.spreads import add_spline_spread, spread_form
 from mismeasure.plan.structure import Population
 from mismeasure.plan.true_value import Feature
@@ -104,8 +103,6 @@ def _add_additive(
         )
     if isinstance(prior := model.priors.get("cov"), InverseWishart):
         blends, regression.scale, regression.loadings = add_inverse_wishart(layout, prior, noises, np.array(residuals))
-    elif isinstance(model.residual, SplineDensity):
-        blends = [{add_spline_density(layout, forms.pop(), seen, noises[0], residuals[0]): 1.0}]
     else:
         blends = add_correlated_laws(layout, [model.residual] * len(names), noises)
     spread = None
@@ -115,10 +112,13 @@ def _add_additive(
             true_value = regressors.features.true_values[name]
             label = f"spread({names[0]}, {name})"
             spread += spread_form(add_spline_spread(layout, label, true_value, rough, 1.0 * seen), true_value)
-    for law, form in innovations(forms, blends) if forms else ():
+    for law, form in innovations(forms, blends):
         layout.add_additive(form, law, seen, spread=spread)
     for name, mean, blend, noise in zip(names, means, blends, noises, strict=True):
-        regression.populations[name], regression.units[name] = Population(mean, blend, regressors, spread=spread), noise.unit
+        regression.populations[name], regression.units[name] = (
+            Population(mean, blend, regressors, spread=spread),
+            noise.unit,
+        )
     return regression
 
 
@@ -176,6 +176,12 @@ def _add_linked(
             f"dispersion({name})", prior, min(max(guess, 1e-6), 1), seen.sum() / 8, unit=1, power=2
         )
         family = OVERDISPERSED.get(family, family)
-    details = {"family": family, "link": model.link, "is_dispersed": is_dispersed, "trials": trials, "anchors": anchors}
+    details: dict[str, Any] = {
+        "family": family,
+        "link": model.link,
+        "is_dispersed": is_dispersed,
+        "trials": trials,
+        "anchors": anchors,
+    }
     layout.equations.append(form.equation(layout.values, seen, layout.values.slot(log_scale), y, **details))
     return Regression()

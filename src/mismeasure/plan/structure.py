@@ -9,9 +9,7 @@ import numpy as np
 
 from mismeasure.arrays import Floats
 from mismeasure.bind.dataset import Readings
-from mismeasure.describe.laws import SplineDensity
 from mismeasure.describe.measurement import Latent
-from mismeasure.errors import ModelError
 from mismeasure.plan.errors import Error
 from mismeasure.plan.features import Features
 from mismeasure.plan.forms import Form
@@ -20,7 +18,6 @@ from mismeasure.plan.layout import Layout
 from mismeasure.plan.parameters import Blend
 from mismeasure.plan.predictor import Regressors, Target
 from mismeasure.plan.scaling import Scaling, rough_sd
-from mismeasure.plan.spline_density import add_spline_density
 from mismeasure.plan.spreads import add_linear_spread
 from mismeasure.priors import Normal
 
@@ -65,13 +62,9 @@ def add_structure(
     # Atoms half a step wide cannot sit on the grid that the readings were rounded to.
     least_sd = min(error.grid_step / 2, 0.7 * guess) if is_same_scale else 0
     noise = Noise(name, "", scaling.unit, units, guess, 2 * units * reliability**2, 1, least_sd, bool(design.measured))
-    if isinstance(latent.law, SplineDensity):
-        if readings.spread is not None:
-            raise ModelError(f"SplineDensity() has one spread: pass Latent(spread_on='1') for {name}, or use DP().")
-        law = add_spline_density(layout, mean - form, true_value.leads, noise, residuals[true_value.seen])
-        return Population(mean, {law: 1.0}, regressors, owner=true_value.name)
     law = add_law(layout, latent.law, noise)
-    spread, scalings = None, []
+    spread = None
+    scalings: list[Scaling] = []
     if readings.spread is not None:
         label = f"spread({name}) ~ "
         spread, scalings = add_linear_spread(layout, label, readings.spread, residuals, true_value.seen * reliability)

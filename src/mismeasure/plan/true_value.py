@@ -95,7 +95,10 @@ class TrueValue:
         limits = self.scaled(np.where(applies, edges, np.nan))
         bounds = [np.where(sides == side, limits, np.nan) for side in (1, -1)]
         if plan.limits is not None:
-            old = [np.where((plan.sides == side) & (np.abs(plan.limits) < NO_LIMIT), plan.limits, np.nan) for side in (1, -1)]
+            old = [
+                np.where((plan.sides == side) & (np.abs(plan.limits) < NO_LIMIT), plan.limits, np.nan)
+                for side in (1, -1)
+            ]
             bounds = [np.fmin(bounds[0], old[0]), np.fmax(bounds[1], old[1])]
         upper, lower = -self.of_unit(-bounds[0]), self.of_unit(bounds[1])
         exact = self.scaled(self.exact)
@@ -106,7 +109,9 @@ class TrueValue:
 
     def _between(self, plan: VariablePlan, upper: Floats, lower: Floats) -> VariablePlan:
         if (np.isfinite(upper) & np.isfinite(lower)).any():
-            raise DataError("a true value cannot be bounded on both sides, by limits with no sd or by a log.", self.name)
+            raise DataError(
+                "a true value cannot be bounded on both sides, by limits with no sd or by a log.", self.name
+            )
         return limited(plan, np.fmax(upper, lower), np.where(np.isfinite(lower), -1.0, 1.0))
 
     def _with_hard_limits(self, plan: VariablePlan, readings: Readings, is_free: Floats) -> VariablePlan:

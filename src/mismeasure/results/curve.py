@@ -67,15 +67,20 @@ def error_sd(estimate: Estimate, name: str, at: ArrayLike | None, prob: float) -
         if measured.true_value.logged and (points <= 0).any():
             raise ModelError(f"The true values of {name!r} are positive, so at must be too.")
         factors = np.exp(2 * spread.draws(states) @ spread.basis.at(measured.true_value.scaled(points)))
-    variances = states.covariance(measured.error, measured.error)[:, None] + states.variance(own)[:, None] * (factors - 1)
+    variances = states.covariance(measured.error, measured.error)[:, None] + states.variance(own)[:, None] * (
+        factors - 1
+    )
     return band_table(points, measured.error_unit * np.sqrt(variances), prob)
 
 
 def _span(estimate: Estimate, name: str) -> Floats:
     """Evenly over the central 98% of the readings, or all of an exact covariate."""
-    if name in estimate.plan.measured:
-        true_value = estimate.plan.measured[name].true_value
-        low, high = true_value.unscaled(np.quantile(true_value.proxy[true_value.seen], [0.01, 0.99]))
+    if name in estimate.source.readings:
+        values = estimate.source.readings[name].naive
+        if name in estimate.plan.measured:  # a proxy's readings are in other units
+            true_value = estimate.plan.measured[name].true_value
+            values = true_value.unscaled(true_value.proxy[true_value.seen])
+        low, high = np.nanquantile(values, [0.01, 0.99])
         return np.linspace(low, high, POINTS)
     columns = estimate.data.coder.table.columns
     if name not in columns or columns[name].dtype.kind not in "iuf":
@@ -93,9 +98,14 @@ class _Means:
             raise ModelError(f"{name!r} is a response, not a covariate.")
         assert regression.regressors is not None
         self.estimate, self.name = estimate, name
-        self.exact = {key: value for key, value in given.items() if key not in model.measured_covariates}
-        self.true = {key: as_points(given[key])[0] for key in given.keys() - self.exact.keys()}
-        if others := [each for each in model.measured_covariates if each != name and each not in given]:
+        readings = estimate.source.readings
+        covariates = {each for node in estimate.source.design.measured.values() for each in node.variables}
+        self.exact = {key: value for key, value in given.items() if key not in covariates}
+        self.true = {key: as_points(given[key])[0] for key in given.keys() & covariates}
+        others = sorted(covariates - {name, *given})
+        if not model.measured:
+            self.true |= {k: np.nan_to_num(readings[k].naive, nan=np.nanmean(readings[k].naive)) for k in others}
+        elif others:
             self.true |= draw_by_row(estimate, others)
         label = f"{response} ~ " if len(model.response_names) > 1 else ""
         states = States(estimate.plan.problem, estimate.thinned(DRAWS))
@@ -110,13 +120,13 @@ class _Means:
 
     def along(self, points: Floats) -> Floats:
         """(draw, point)."""
-        if self.name in self.estimate.model.measured:
+        if self.name in self.estimate.source.readings:
             design, offset = self._held(self.exact)
             return np.transpose([self._mean(design, offset, self.true | {self.name: point}) for point in points])
         return np.transpose([self._mean(*self._held(self.exact | {self.name: point}), self.true) for point in points])
 
     def _held(self, exact: Mapping[str, Any]) -> tuple[Design, Floats | None]:
-        data = self.estimate.data
+        data = self.estimate.source
         if not exact:
             return data.design, data.offset
         offsets = self.estimate.model.parsed.right_side.offsets

@@ -65,7 +65,9 @@ def share(
     true_value = estimate.measured(name).true_value
     if below is None and above is None:
         raise ModelError("Give below, above or both.")
-    ends = np.array([default if end is None else as_points(end)[0] for end, default in ((above, -np.inf), (below, np.inf))])
+    ends = np.array(
+        [default if end is None else as_points(end)[0] for end, default in ((above, -np.inf), (below, np.inf))]
+    )
     if ends[0] >= ends[1]:
         raise ModelError("With both ends the share is of what lies between them, so above must be less than below.")
     with np.errstate(divide="ignore"):

@@ -23,6 +23,7 @@ class Estimate:
     options: Options
     plan: Plan
     sample: Sample
+    source: Dataset  # for a naive fit, the data with their readings; else the same as `data`
 
     @property
     def names(self) -> list[str]:

@@ -32,7 +32,7 @@ from mismeasure.run.worker import single_threaded_blas
 class Fit:
     """Posterior draws, and what follows from them. `Model.fit` makes one; print it for the whole story."""
 
-    def __init__(self, model: Description, data: Dataset, options: Options) -> None:
+    def __init__(self, model: Description, data: Dataset, options: Options, source: Dataset | None = None) -> None:
         self.model = model
         resolved = resolve(model)
         with single_threaded_blas():
@@ -42,7 +42,7 @@ class Fit:
             else:
                 lean = replace(plan, problem=reduced(plan.problem))
                 drawn = sample(lean, assign_moves(lean), options)
-        self._estimate = Estimate(resolved, data, options, plan, drawn)
+        self._estimate = Estimate(resolved, data, options, plan, drawn, source or data)
 
     @property
     def draws(self) -> dict[str, Floats]:
@@ -108,7 +108,7 @@ class Fit:
         given: Mapping[str, Any] | None = None,
         prob: float = 0.95,
     ) -> pd.DataFrame:
-        """Of the population whose true value is below one value, above another, or both: one row of mean, lower, upper."""
+        """Of the population below one value, above another, or between them: one row of mean, lower, upper."""
         return density.share(self._estimate, name, below, above, as_given(given), prob)
 
     def curve(
@@ -148,7 +148,7 @@ class Fit:
     def _naive(self) -> Fit:
         if not self.model.measured:
             return self
-        return Fit(*naive.ignoring_error(self.model, self._estimate))
+        return Fit(*naive.ignoring_error(self.model, self._estimate), source=self._estimate.data)
 
     def __str__(self) -> str:
         try:

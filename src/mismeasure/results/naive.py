@@ -31,7 +31,17 @@ def ignoring_error(model: Description, estimate: Estimate) -> tuple[Description,
         if kept and not (prior == Fixed(0) and f"sd({responses[0]})" in kept):
             priors[key if isinstance(key, str) else kept] = prior
     dispersion = True if any(f"dispersion({responses[0]})" in key for key in priors) else model.dispersion
-    plain = replace(model, measured={}, latent={}, spread=None, variance_ratio=None, error_corr={}, error_cov={}, priors=priors, dispersion=dispersion)
+    plain = replace(
+        model,
+        measured={},
+        latent={},
+        spread=None,
+        variance_ratio=None,
+        error_corr={},
+        error_cov={},
+        priors=priors,
+        dispersion=dispersion,
+    )
     options = replace(estimate.options, draws=None, warmup=None, chains=4, sampler=None)
     return plain, _naive_data(estimate.model, estimate.data), options
 

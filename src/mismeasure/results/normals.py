@@ -10,11 +10,10 @@ from scipy import special
 
 from mismeasure.arrays import Floats
 from mismeasure.plan.parameters import Blend, States
-from mismeasure.plan.problem import MixturePlan, SplineDensityPlan, StudentTPlan
+from mismeasure.plan.problem import MixturePlan, StudentTPlan
 
 NEGLIGIBLE = 1e-9  # a component's weight
 T_NODES = 40
-FINER = 8  # normals to each B-spline's spacing
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +34,6 @@ class Normals:
         law = state.problem.laws[number]
         if isinstance(law, MixturePlan):
             weights, means, variances = state.atoms(law)
-        elif isinstance(law, SplineDensityPlan):
-            weights, means, variances = _b_splines(state.values[list(law.weights)], law.centres)
         elif isinstance(law, StudentTPlan):
             # The trapezoid rule in the log of the gamma weight, which converges geometrically.
             half_df = state.own[law.df.start] / 2
@@ -71,7 +68,9 @@ class Normals:
 
     @staticmethod
     def pooled(parts: Sequence[Normals]) -> Normals:
-        return Normals(*(np.concatenate(each) for each in zip(*((p.weights, p.means, p.variances) for p in parts), strict=True)))
+        return Normals(
+            *(np.concatenate(each) for each in zip(*((p.weights, p.means, p.variances) for p in parts), strict=True))
+        )
 
     def merged(self, width: float) -> Normals:
         """Merge components that differ by little once smoothed over `width`, keeping their mean and variance."""
@@ -97,15 +96,3 @@ class Normals:
             is_below = self.below(middle) < levels
             low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
         return (low + high) / 2
-
-
-def _b_splines(weights: Floats, centres: Floats) -> tuple[Floats, Floats, Floats]:
-    """Narrow normals on a finer grid, whose own variance is taken off the heights' second derivative."""
-    step = (centres[1] - centres[0]) / FINER
-    t = np.abs(np.arange(-1.5 * FINER, 1.5 * FINER + 1) / FINER)
-    spaced = np.zeros(FINER * (len(weights) - 1) + 1)
-    spaced[::FINER] = weights
-    heights = np.convolve(spaced, np.where(t < 0.5, 0.75 - t**2, 0.5 * (1.5 - t) ** 2) / FINER)
-    heights = np.convolve(heights, [-0.25, 1.5, -0.25], "same")
-    means = centres[0] + step * (np.arange(len(heights)) - 1.5 * FINER) - weights @ centres
-    return heights, means, np.full(len(heights), step**2 / 2)

@@ -69,6 +69,7 @@ def _by_spread(
     """Groups of units whose noise is multiplied by nearly the same, and by what."""
     logs = np.zeros(len(leads))
     for piece in population.spread.pieces if population.spread else ():
+        assert piece.column is not None
         logs += float(state.of(piece.coefficient)) * held.get(id(piece.column), piece.column)
     bins = np.floor(logs[leads] / SPREAD_BIN)
     for each in np.unique(bins):
@@ -87,7 +88,9 @@ def _obstacle(estimate: Estimate, name: str, given: Mapping[str, Any]) -> str | 
                 return "a covariate enters its mean as x, but has its population on the log scale"
             if any(piece.function for form in (population.mean, population.spread or Form()) for piece in form.pieces):
                 return "its mean or spread is a curve in other true values"
-            if population.spread and (len(ancestors) > 1 or any(piece.variable >= 0 for piece in population.mean.pieces)):
+            if population.spread and (
+                len(ancestors) > 1 or any(piece.variable >= 0 for piece in population.mean.pieces)
+            ):
                 return "it adds up several variables, one of whose spreads changes"
             ancestors |= {piece.variable for piece in population.mean.pieces}
     berkson = {
@@ -100,7 +103,11 @@ def _obstacle(estimate: Estimate, name: str, given: Mapping[str, Any]) -> str | 
     in_offsets = {column for offset in model.parsed.right_side.offsets for column in offset.columns}
     if name in model.measured_responses and in_offsets.intersection(given):
         return "given cannot hold an offset"
-    if name in model.measured_responses and given and any(node.operands for node in estimate.data.design.measured.values()):
+    if (
+        name in model.measured_responses
+        and given
+        and any(node.operands for node in estimate.data.design.measured.values())
+    ):
         return "given needs each measured covariate to be a plain term"
     return None
 
@@ -108,7 +115,7 @@ def _obstacle(estimate: Estimate, name: str, given: Mapping[str, Any]) -> str | 
 def _held_columns(estimate: Estimate, given: Mapping[str, Any]) -> dict[int, Floats]:
     """The scaled columns under `given`, by the id of the column that each replaces."""
     designs, order = hold(estimate.data, given), estimate.plan.order
-    held = {}
+    held: dict[int, Floats] = {}
     for population in estimate.plan.populations.values():
         if (regressors := population.regressors) is not None:
             design = designs[population.owner]
@@ -116,7 +123,9 @@ def _held_columns(estimate: Estimate, given: Mapping[str, Any]) -> dict[int, Flo
             pairs += regressors.smooth_columns(design)
             if population.spread_scalings and population.spread and population.owner:
                 columns = designs[population.owner, "spread"].exact.T
-                scaled = [scaling.apply(each) for scaling, each in zip(population.spread_scalings, columns, strict=True)]
+                scaled = [
+                    scaling.apply(each) for scaling, each in zip(population.spread_scalings, columns, strict=True)
+                ]
                 pairs += zip((piece.column for piece in population.spread.pieces), scaled, strict=True)
             held |= {id(old): new if order is None else new[order] for old, new in pairs}
     return held

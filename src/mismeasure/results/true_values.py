@@ -18,8 +18,9 @@ from mismeasure.run.worker import available_threads
 
 DRAWS = 1_000
 BLOCKS = 2  # at a time
-WARMUP = 50
+WARMUP = 100
 SWEEPS = 2  # at each state, for the rows to settle to it
+BENT_SWEEPS = 6  # a bend can give a true value a far mode, which takes longer
 
 
 def true_values(estimate: Estimate, name: str, prob: float) -> pd.DataFrame:
@@ -58,7 +59,9 @@ def _draws_by_rows(estimate: Estimate, count: int = DRAWS) -> Iterator[Floats]:
         part, seed = problem.take(first_block, BLOCKS), estimate.options.stream(TRUE_VALUES, first_block)
         values = part.starting_values()
         out = np.empty((len(states), *values.shape))
-        engine.Chain(part, row_moves(part), states[0].copy(), values, seed, 1, stop).replay(states, WARMUP, SWEEPS, out)
+        engine.Chain(part, row_moves(part), states[0].copy(), values, seed, 1, stop).replay(
+            states, WARMUP, BENT_SWEEPS if part.bent else SWEEPS, out
+        )
         return out
 
     threads = estimate.options.threads or available_threads()

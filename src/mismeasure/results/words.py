@@ -8,7 +8,7 @@ import numpy as np
 
 from mismeasure.bind.dataset import Readings
 from mismeasure.describe.description import Description
-from mismeasure.describe.laws import DP, Gaussian, Law, Mixture, SplineDensity, StudentT
+from mismeasure.describe.laws import DP, Gaussian, Law, Mixture, StudentT
 from mismeasure.describe.measurement import Berkson, Known, Measurement, Proxy, Replicates, SpreadPrior
 from mismeasure.priors import Normal
 from mismeasure.results.estimate import Estimate
@@ -151,7 +151,5 @@ def _law(law: Law | None) -> str:
             return "Student t" + ("" if law.df is None else f" with {law.df:g} degrees of freedom")
         case Mixture():
             return f"a centred mixture of {law.k} normals"
-        case SplineDensity():
-            return "a spline density"
     assert isinstance(law, DP)
     return "a centred Dirichlet-process mixture"
