@@ -6,6 +6,8 @@ from scipy.stats import norm
 import mismeasure as mm
 from mismeasure import priors
 
+DATA_SETS = 6
+
 
 def orthogonal_regression(rng: np.random.Generator) -> dict[str, float]:
     """Both axes have errors of sd 0.6, and the true slope is 1. The points also scatter about the line."""
@@ -19,15 +21,12 @@ def orthogonal_regression(rng: np.random.Generator) -> dict[str, float]:
     return {label: float(model.fit(data, seed=1).draws["x"].mean()) for label, model in models.items()}
 
 
-def average_variance(rng: np.random.Generator) -> dict[str, np.ndarray]:
-    """Two peaks of equal height, at 0 and 3, read three times with an error that grows from one to the other."""
+def average_variance(rng: np.random.Generator, variance: str) -> np.ndarray:
+    """The estimated heights of two equal peaks, at 0 and 3, read with an error that grows from one to the other."""
     x = rng.normal(rng.choice([0, 3], 1_000), 0.75**0.5)
     data = {f"w{j}": rng.normal(x, np.abs(1 + x / 4)) for j in range(3)}
-    heights = {"truth": (norm.pdf([0, 3], 0, 0.75**0.5) + norm.pdf([0, 3], 3, 0.75**0.5)) / 2}
-    for variance in ("constant", "spline"):
-        model = mm.Model("x ~ 1", measured={"x": mm.Replicates(*data, error=mm.Gaussian(), variance=variance)})
-        heights[f"variance={variance}"] = model.fit(data, seed=1).density("x", at=[0, 3])["mean"].to_numpy()
-    return heights
+    model = mm.Model("x ~ 1", measured={"x": mm.Replicates(*data, error=mm.Gaussian(), variance=variance)})
+    return model.fit(data, seed=1).density("x", at=[0, 3])["mean"].to_numpy()
 
 
 if __name__ == "__main__":
@@ -35,5 +34,7 @@ if __name__ == "__main__":
     for label, slope in orthogonal_regression(np.random.default_rng(0)).items():
         print(f"  {label:25} {slope:.2f}")
     print("An average variance overcorrects where the error is small, and undercorrects where it is large.")
-    for label, (left, right) in average_variance(np.random.default_rng(0)).items():
-        print(f"  {label:25} density {left:.3f} at 0, {right:.3f} at 3")
+    print(f"Over {DATA_SETS} data sets, where both peaks are really {norm.pdf([0, 3], 0, 0.75**0.5).mean():.3f} high:")
+    for variance in ("constant", "spline"):
+        heights = [average_variance(np.random.default_rng(seed), variance) for seed in range(DATA_SETS)]
+        print("  variance={:16} {:.3f} at 0, {:.3f} at 3".format(variance, *np.mean(heights, axis=0)))

@@ -63,6 +63,12 @@ MUTATIONS = {
         "out[i] += 0",
         f"{ALONE}[true_values-limits on a tight line]",
     ),
+    "the lattice forgets its Jacobian": (
+        "lattice.pxi",
+        "jacobian[i] * exp(d) if",
+        "exp(d) if",
+        f"{ALONE}[lattice-quadratic]",
+    ),
     "summed atoms forget the weights' prior": (
         "summed.pxi",
         "density += self.law.log_weights[k] + width.value",

@@ -1,6 +1,8 @@
 import runpy
 from pathlib import Path
 
+import numpy as np
+
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
@@ -16,3 +18,9 @@ def test_browns_experiments():
     brown, default = runpy.run_path(str(EXAMPLES / "brown.py"))["compare"](1, 1, None, 3_000)
     assert default["multivariate ESS"] > 2 * brown["multivariate ESS"] > 2_000
     assert default["greatest"] < brown["greatest"]
+
+
+def test_ignoring_equation_error_overcorrects():
+    slopes = runpy.run_path(str(EXAMPLES / "ruppert.py"))["orthogonal_regression"](np.random.default_rng(0))
+    assert slopes["ignoring equation error"] > 1.25
+    assert abs(slopes["with equation error"] - 1) < 0.1

@@ -104,7 +104,7 @@ class _Means:
         self.true = {key: as_points(given[key])[0] for key in given.keys() & covariates}
         others = sorted(covariates - {name, *given})
         if not model.measured:
-            self.true |= {k: np.nan_to_num(readings[k].naive, nan=np.nanmean(readings[k].naive)) for k in others}
+            self.true |= {k: np.nan_to_num(readings[k].naive, nan=float(np.nanmean(readings[k].naive))) for k in others}
         elif others:
             self.true |= draw_by_row(estimate, others)
         label = f"{response} ~ " if len(model.response_names) > 1 else ""
