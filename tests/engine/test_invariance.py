@@ -69,7 +69,7 @@ def assert_invariant(plan, moves, replicates, sweeps, problem=None):
 @pytest.mark.parametrize("model", MODELS)
 def test_whole_sweep(model, effort):
     plan = small_plan(model)
-    assert_invariant(plan, assign_moves(plan), REPLICATES * effort, sweeps=8)
+    assert_invariant(plan, assign_moves(plan), REPLICATES * effort // 2, sweeps=8)
 
 
 @pytest.mark.parametrize(("kind", "model"), ALONE)

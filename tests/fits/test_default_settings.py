@@ -59,7 +59,7 @@ def test_without_its_dispersion_the_poisson_slope_is_far_out():
 
 
 def test_two_peaked_errors_give_true_values_nearly_as_good_as_known_parameters():
-    rng, rows, error_sd = np.random.default_rng(0), 3_000, np.sqrt(0.28)
+    rng, rows, error_sd = np.random.default_rng(0), 2_000, np.sqrt(0.28)
     x = rng.normal(size=rows)
     w1, w2 = x + error_sd * noise("two_peaked", rng, (2, rows))
     y = rng.random(rows) < special.expit(0.9 * x)

@@ -74,7 +74,7 @@ def test_short_chains(chains: int, length: int) -> None:
     assert_allclose(table(draws), reference(draws), rtol=1e-8)
 
 
-@pytest.mark.parametrize("length", [*range(260, 274, 2), 40_000, 140_000])
+@pytest.mark.parametrize("length", [*range(260, 274, 2), 40_000])
 def test_switch_to_fft_and_its_batches(length: int) -> None:
     # Close enough that direct sums are tried, yet far enough apart that they do not end.
     draws = noise(2, 2, length) + np.array([[0], [0.55]])

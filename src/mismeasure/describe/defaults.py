@@ -65,9 +65,11 @@ def _default_law(description: Description, link: str) -> Law:
         *(population.law for population in description.latent.values() if isinstance(population, Latent)),
     ]
     is_gaussian = link == "identity" and all(isinstance(law, Gaussian | None) for law in named)
+    spreads = [description.spread, *(each.variance for each in measurements if isinstance(each, Replicates))]
     has_limits = any(isinstance(measurement, Known) and measurement.has_limits for measurement in measurements)
     is_deconvolution = not any(description.parsed.right_side.terms)
-    return Gaussian() if is_gaussian and _is_linear(description) and not (has_limits or is_deconvolution) else DP()
+    is_plain = is_gaussian and _is_linear(description) and not (has_limits or is_deconvolution or "spline" in spreads)
+    return Gaussian() if is_plain else DP()
 
 
 def _is_linear(description: Description) -> bool:

@@ -21,9 +21,9 @@ def ignoring_error(model: Description, estimate: Estimate) -> tuple[Description,
     """It keeps what the user chose for the regression, and takes the defaults of a model with nothing measured."""
     responses = model.response_names
     names = {f"{quantity}({name})" for name in responses for quantity in ("sd", "df", "dispersion")} | {"cov"}
-    for term in estimate.data.design.names:
-        names |= {f"{name} ~ {term}" for name in responses} if len(responses) > 1 else {term}
-    names |= {f"sd({name})" for name in names}  # the smooths' too
+    for label in [f"{name} ~ " for name in responses] if len(responses) > 1 else [""]:
+        names |= {label + term for term in estimate.data.design.names}
+        names |= {f"sd({label}{term})" for term in estimate.data.design.smooths}
     priors = {}
     for key, prior in model.priors.items():
         kept, prior = _marginal((key,) if isinstance(key, str) else key, prior, names)
