@@ -162,3 +162,11 @@ def test_berkson_densities_with_exact_rows_and_units():
     data["sd"] = np.resize([0.05, 0], 80)
     error = mm.Model("y ~ x", measured={"x": mm.Berkson("w", "sd")}).fit(data, seed=1).density("x", of="error")
     np.testing.assert_allclose(error["mean"], stats.norm.pdf(error["x"], 0, 0.05), rtol=1e-9)
+
+
+@pytest.mark.parametrize(("term", "cause"), [("x:z", "an interaction"), ("I(x**2)", "a curve")])
+def test_a_response_that_is_not_linear_in_true_values_has_no_density(term, cause):
+    measured = {"x": mm.Known("w1", 0.8), "y": mm.Known("y", 0.3)}
+    model = mm.Model(f"y ~ {term}", measured=measured, residual=NORMAL, latent={"x": mm.Latent(NORMAL)})
+    with pytest.raises(mm.ModelError, match=cause):
+        model.fit(study(0, 40), seed=1).density("y")

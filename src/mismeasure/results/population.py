@@ -86,6 +86,8 @@ def _obstacle(estimate: Estimate, name: str, given: Mapping[str, Any]) -> str | 
         if variable in ancestors:
             if any(piece.curve for piece in population.mean.pieces):
                 return "a covariate enters its mean as x, but has its population on the log scale"
+            if any(piece.variable >= 0 and piece.column is not None for piece in population.mean.pieces):
+                return "its mean has an interaction with other true values"
             if any(piece.function for form in (population.mean, population.spread or Form()) for piece in form.pieces):
                 return "its mean or spread is a curve in other true values"
             if population.spread and (
