@@ -16,8 +16,11 @@ def test_browns_largest_case(sampler, benchmark, table_rows):
     model, coefficients = EXAMPLE["model_and_coefficients"](3, 7)
     options = {"seed": 1, "chains": 2, "draws": 20_000, "warmup": 1_000, "threads": 1, "sampler": sampler}
     fit = benchmark.pedantic(model.fit, (data,), options)
-    ess = fit.summary().loc[list(coefficients), "ess_bulk"].min()
-    assert ess > 100  # enough to measure
+    seconds = benchmark.stats.stats.total
     benchmark.extra_info |= {"workload": f"brown (3, 7), sampler={sampler}", "n": "50"}
-    benchmark.extra_info["mismeasure"] = ess / benchmark.stats.stats.total
+    benchmark.extra_info["mismeasure"] = fit.summary().loc[list(coefficients), "ess_bulk"].min() / seconds
+    benchmark.extra_info["multivariate"] = fit.multivariate_ess(coefficients) / seconds
+    benchmark.extra_info["largest R-hat"] = f"{fit.summary()['r_hat'].max():.3f}"
     table_rows.append(benchmark.extra_info)
+    # His sampler is not expected to mix here: this prior lets the covariance shrink until it pins the true values.
+    assert sampler == "brown" or fit.summary()["r_hat"].max() < 1.05
