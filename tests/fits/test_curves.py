@@ -148,9 +148,8 @@ def test_spreads_that_grow_with_the_true_value():
     rng = np.random.default_rng(0)
     x = rng.normal(size=500)
     data = read_twice(x, 0.6 * np.exp(0.4 * x), rng) | {"y": x + 0.6 * np.exp(0.5 * x) * rng.normal(size=500)}
-    fit = mm.Model("y ~ x", measured={"x": mm.Replicates("w1", "w2", variance="spline")}, spread="spline").fit(
-        data, seed=1
-    )
+    measured, latent = {"x": mm.Replicates("w1", "w2", error=NORMAL, variance="spline")}, {"x": mm.Latent(NORMAL)}
+    fit = mm.Model("y ~ x", measured=measured, latent=latent, residual=NORMAL, spread="spline").fit(data, seed=1)
     assert_recovers(fit, x=1)
     found = fit.error_sd("x", at=[-1, 0, 1], prob=0.999)
     assert ((found["lower"] < 0.6 * np.exp(0.4 * found["x"])) & (0.6 * np.exp(0.4 * found["x"]) < found["upper"])).all()
