@@ -1,6 +1,6 @@
 """Squared error of a curve and of a density, against the naive estimate's: python bench/curves.py [DATA SETS]
 
-Each data set has 1,000 rows. It is fitted with default settings, but for the spline that the density's errors need.
+Each data set has 1,000 rows, and is fitted with the default laws and the kind of spread that it was made with.
 """
 
 import sys
@@ -23,7 +23,9 @@ def curve(seed: int) -> tuple[float, float, bool]:
     rng, at = np.random.default_rng(seed), np.linspace(-2, 2, 81)
     x = rng.normal(size=ROWS)
     data = {"w1": rng.normal(x, 0.8), "w2": rng.normal(x, 0.8), "y": rng.normal(truth(x), 0.3)}
-    fit = mm.Model("y ~ s(x)", measured={"x": mm.Replicates("w1", "w2")}).fit(data, seed=1, threads=1, progress=False)
+    fit = mm.Model("y ~ s(x)", measured={"x": mm.Replicates("w1", "w2", variance="constant")}, spread="constant").fit(
+        data, seed=1, threads=1, progress=False
+    )
     ours, naive = (np.mean((each.curve("x", at)["mean"] - truth(at)) ** 2) for each in (fit, fit.naive()))
     return ours, naive, fit.converged
 

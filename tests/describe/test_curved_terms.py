@@ -63,10 +63,19 @@ def test_spread_terms(terms, spread_on, expected):
     assert list(map(term_name, model.spread_terms("x"))) == expected
 
 
-def test_spline_spreads_are_kept_but_are_not_the_default():
-    for choice, resolved in (("spline", "spline"), (None, "constant")):
-        model = resolve(Description("y ~ s(x)", measured={"x": Replicates("a", "b", variance=choice)}, spread=choice))
-        assert (model.spread, model.measured["x"].variance) == (resolved, resolved)
+@pytest.mark.parametrize(
+    ("term", "choice", "resolved"),
+    [
+        ("s(x)", None, "spline"),
+        ("I(x**2)", None, "spline"),
+        ("s(x)", "constant", "constant"),
+        ("log(x)", None, "constant"),
+        ("x", "spline", "spline"),
+    ],
+)
+def test_spline_spreads_are_the_default_under_a_curve(term, choice, resolved):
+    model = resolve(Description(f"y ~ {term}", measured={"x": Replicates("a", "b", variance=choice)}, spread=choice))
+    assert (model.spread, model.measured["x"].variance) == (resolved, resolved)
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,8 @@ from mismeasure import priors
 from mismeasure.plan.smooths import wiggles
 
 NORMAL = mm.Gaussian()
-TWICE = {"x": mm.Replicates("w1", "w2")}
+# The default laws, without the default spline spreads, which are slow.
+CONSTANT = {"measured": {"x": mm.Replicates("w1", "w2", variance="constant")}, "spread": "constant"}
 
 
 def read_twice(x, sd, rng):
@@ -100,7 +101,7 @@ def test_a_quadratic_in_skewed_true_values():
     rng = np.random.default_rng(0)
     x = noise("skewed", rng, 400)
     data = read_twice(x, 0.6, rng) | {"y": 1 + 0.5 * x + x**2 + rng.normal(0, 0.7, 400)}
-    fit = mm.Model("y ~ x + I(x**2)", measured=TWICE).fit(data, seed=1)
+    fit = mm.Model("y ~ x + I(x**2)", **CONSTANT).fit(data, seed=1)
     assert_recovers(fit, **{"Intercept": 1, "x": 0.5, "I(x ** 2)": 1})
     at = np.array([-1, 0, 2])
     expected = fit.draws["x"].reshape(-1, 1) * (at - 1) + fit.draws["I(x ** 2)"].reshape(-1, 1) * (at**2 - 1)
@@ -113,7 +114,7 @@ def test_groups_with_unequal_spreads_invent_no_interaction():
     group = np.arange(600) % 2
     x = rng.normal(size=600) * np.where(group, 1.5, 0.6)
     data = read_twice(x, 1, rng) | {"g": np.array(["a", "b"])[group], "y": x + rng.normal(0, 0.7, 600)}
-    fit = mm.Model("y ~ x * g", measured=TWICE).fit(data, seed=1)
+    fit = mm.Model("y ~ x * g", **CONSTANT).fit(data, seed=1)
     assert_recovers(fit, **{"x": 1, "x:g[T.b]": 0, "spread(x) ~ g[T.b]": np.log(2.5)})
     assert fit.naive().draws["x:g[T.b]"].mean() > 0.3
     for level, sd in {"a": 0.6, "b": 1.5}.items():

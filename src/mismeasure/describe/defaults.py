@@ -22,10 +22,13 @@ def resolve(description: Described) -> Described:
     dispersion = family.dispersion if description.dispersion is None else description.dispersion
     correlated = {name for group in description.error_groups if not group.learned for name in group.names}
     has_ratio = description.variance_ratio is not None
+    is_curved = _is_curved(description)
     measured: dict[str, Measurement] = {}
     latent: dict[str, Latent | Normal] = {}
     for name in description.measured_names:
-        measured[name] = _with_error(description.measured[name], Gaussian() if name in correlated or has_ratio else law)
+        measured[name] = _with_error(
+            description.measured[name], Gaussian() if name in correlated or has_ratio else law, is_curved
+        )
         if population := description.population(name):
             transform = "log" if description.is_logged(name) else None
             latent[name] = replace(population, law=population.law or law, transform=transform)
@@ -41,14 +44,29 @@ def resolve(description: Described) -> Described:
         measured=measured,
         latent=latent,
         residual=residual if has_residual else None,
-        spread=(description.spread or "constant") if has_residual else None,
+        spread=(description.spread or _spread(residual, is_curved and link == "identity")) if has_residual else None,
     )
 
 
-def _with_error(measurement: Measurement, law: Law) -> Measurement:
+def _with_error(measurement: Measurement, law: Law, is_curved: bool) -> Measurement:
     if isinstance(measurement, Replicates):
-        return replace(measurement, error=measurement.error or law, variance=measurement.variance or "constant")
+        error = measurement.error or law
+        return replace(measurement, error=error, variance=measurement.variance or _spread(error, is_curved))
     return replace(measurement, error=measurement.error or law) if isinstance(measurement, Proxy) else measurement
+
+
+def _spread(law: Law, is_curved: bool) -> str:
+    """Under a curve, a spread that grows with the true value would be mistaken for curvature."""
+    return "spline" if is_curved and not isinstance(law, Gaussian) else "constant"
+
+
+def _is_curved(description: Description) -> bool:
+    """Whether some term is more than a line in one true value or in its log."""
+    return not all(
+        expression.is_linear(name, in_log=False) or expression.is_linear(name, in_log=True)
+        for expression in description.measured_expressions.values()
+        for name in expression.variables
+    )
 
 
 def _default_law(description: Description, link: str) -> Law:
