@@ -45,10 +45,16 @@ class Units:
     labels: pd.Index  # in order of first appearance
     codes: Integers  # by row, into the labels
 
+    def firsts_among(self, rows: Integers) -> Integers:
+        """By unit, the first of these ascending positions that is in it; -1 where none is."""
+        first = np.full(len(self.labels), -1)
+        first[self.codes[rows[::-1]]] = rows[::-1]  # the last assignment stands
+        return first
+
     @cached_property
     def firsts(self) -> Integers:
         """By unit, the position of its first row."""
-        return np.unique(self.codes, return_index=True)[1]
+        return self.firsts_among(np.arange(len(self.codes)))
 
     @property
     def leads(self) -> Integers:

@@ -11,7 +11,7 @@ from mismeasure.bind.calibration import check_proxy, check_replicates
 from mismeasure.bind.dataset import Readings, Units
 from mismeasure.bind.error_bars import UNUSED_SD, Beside, bind_bars, bind_limits
 from mismeasure.bind.table import Table
-from mismeasure.bind.units import first_rows, in_first_rows, is_repeated, unit_means, unit_values
+from mismeasure.bind.units import in_first_rows, is_repeated, unit_means, unit_values
 from mismeasure.describe.description import Description
 from mismeasure.describe.measurement import Berkson, Known, Measurement, Proxy, Replicates, SpreadPrior
 from mismeasure.errors import DataError
@@ -89,8 +89,7 @@ def _with_known_errors(known: Known, readings: Readings, table: Table, units: Un
 
 def _with_berkson_errors(berkson: Berkson, readings: Readings, table: Table, units: Units) -> Readings:
     values, cells = readings.values[:, 0], beside(berkson, berkson.column, table, units)
-    is_first = np.zeros(len(values), dtype=bool)
-    is_first[first_rows(units)] = True
+    is_first = units.leads
 
     def known_sd(source: str | float | SpreadPrior | None, cells: Beside, needed: Floats) -> Floats | None:
         if not isinstance(source, str | float):

@@ -10,7 +10,7 @@ import pandas as pd
 
 from mismeasure.bind.dataset import Units
 from mismeasure.bind.table import MISSING, Mask, Table, empty_cells, load_table
-from mismeasure.bind.units import counts, find_units, first_rows, is_within, varying
+from mismeasure.bind.units import counts, find_units, is_within, varying
 from mismeasure.describe.description import Description
 from mismeasure.describe.factors import Factor
 from mismeasure.describe.measurement import Berkson, Known, is_assigned
@@ -79,7 +79,7 @@ def _arrange(description: Description, table: Table, responses: list[str]) -> tu
     by_column = {each.by: find_units(table, each.by) for each in description.measured.values()}
     units = {name: by_column[each.by] for name, each in description.measured.items()}
     cases, notes = _cases(description, table, units, responses)  # each has one response
-    sources = {column: first_rows(cases, ~empty_cells(table.columns[column])) for column in responses}
+    sources = {column: cases.firsts_among(np.flatnonzero(~empty_cells(table.columns[column]))) for column in responses}
     lacking = {column: rows < 0 for column, rows in sources.items()}
 
     is_validation = np.zeros(len(cases.labels), dtype=bool)
@@ -99,7 +99,7 @@ def _arrange(description: Description, table: Table, responses: list[str]) -> tu
         notes.append(f"{count:,} {'row has' if count == 1 else 'rows have'} a true value but no response.")
 
     counted = np.zeros(len(table.index), dtype=bool)
-    counted[first_rows(cases)[~is_validation]] = True
+    counted[cases.firsts[~is_validation]] = True
     gathered = {column: table.columns[column][rows[~is_validation]] for column, rows in sources.items()}
     response_table = replace(table, columns=gathered, labels={}, index=table.index[counted])
     incomplete = {column: (each & ~is_validation)[cases.codes] for column, each in lacking.items()}

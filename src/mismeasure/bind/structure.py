@@ -12,7 +12,7 @@ from mismeasure.bind.collinearity import dependent_columns
 from mismeasure.bind.columns import ColumnBuilder, Columns
 from mismeasure.bind.dataset import Design, Readings, Units
 from mismeasure.bind.designs import Selection, dependence, full_rank, with_main_effects
-from mismeasure.bind.units import averaged, first_rows, is_within
+from mismeasure.bind.units import averaged, is_within
 from mismeasure.describe.description import Description
 from mismeasure.describe.formula import INTERCEPT, Term
 from mismeasure.describe.measurement import Latent, is_assigned
@@ -26,7 +26,7 @@ def with_population(
     latent = description.population(name)
     if latent is None:
         return readings
-    rows = slice(None) if readings.units is None else first_rows(readings.units)
+    rows = slice(None) if readings.units is None else readings.units.firsts
     terms, implied = _structural_terms(description, name, latent, units)
     terms, added = with_main_effects(terms, builder)
     columns = unit_columns(builder, terms, readings.units)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from mismeasure.arrays import Floats, Integers
+from mismeasure.arrays import Floats
 from mismeasure.bind.collinearity import ROUNDING
 from mismeasure.bind.dataset import Units
 from mismeasure.bind.table import Mask, Table
@@ -24,17 +24,9 @@ def find_units(table: Table, by: str | None) -> Units:
     return Units(pd.Index(np.asarray(labels), name=by), codes)
 
 
-def first_rows(units: Units, among: Mask | None = None) -> Integers:
-    """By unit, the position of its first row, or of its first among some; -1 where it has none."""
-    rows = (np.arange(len(units.codes)) if among is None else np.flatnonzero(among))[::-1]
-    first = np.full(len(units.labels), -1)
-    first[units.codes[rows]] = rows  # the last assignment stands
-    return first
-
-
 def unit_values(units: Units, values: Floats) -> Floats:
     """By unit, the first value that is not NaN."""
-    return np.append(values, np.nan)[first_rows(units, ~np.isnan(values))]
+    return np.append(values, np.nan)[units.firsts_among(np.flatnonzero(~np.isnan(values)))]
 
 
 def varying(units: Units, values: Floats) -> Mask:
@@ -47,7 +39,7 @@ def in_first_rows(units: Units, table: Table, column: str, values: Floats, subje
     problem = f"{subject} must be the same in all rows of a unit of {units.labels.name!r}."
     table.refuse(varying(units, values), column, problem)
     kept = np.full(len(values), np.nan)
-    kept[first_rows(units)] = unit_values(units, values)
+    kept[units.firsts] = unit_values(units, values)
     return kept
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from mismeasure.describe.laws import DP, Gaussian, Law, Mixture, StudentT
 from mismeasure.errors import ModelError
@@ -39,9 +39,6 @@ class Noise:
 
     def name(self, quantity: str) -> str:
         return f"{self.role}{quantity}({self.subject})"
-
-    def counting(self, count: int) -> Noise:
-        return replace(self, count=count)
 
     @property
     def size_prior(self) -> tuple[ScalePrior, str]:

@@ -69,7 +69,7 @@ def _add_learned_links(layout: Layout, errors: Sequence[Error]) -> list[Blend]:
     present = np.array([error.present for error in errors])
     needed = np.logical_or.accumulate(present[::-1])[::-1]
     laws = [error.law for error in errors if error.law is not None]
-    noises = [error.noise.counting(int(rows.sum())) for error, rows in zip(errors, needed, strict=True)]
+    noises = [replace(error.noise, count=int(rows.sum())) for error, rows in zip(errors, needed, strict=True)]
     blends = add_correlated_laws(layout, laws, noises)
     for occasion in range(present.shape[1]):
         forms = [_form(layout, error, occasion, rows[occasion]) for error, rows in zip(errors, needed, strict=True)]

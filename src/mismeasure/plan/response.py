@@ -115,10 +115,8 @@ def _add_additive(
     for law, form in innovations(forms, blends):
         layout.add_additive(form, law, seen, spread=spread)
     for name, mean, blend, noise in zip(names, means, blends, noises, strict=True):
-        regression.populations[name], regression.units[name] = (
-            Population(mean, blend, regressors, spread=spread),
-            noise.unit,
-        )
+        regression.populations[name] = Population(mean, blend, regressors, spread=spread)
+        regression.units[name] = noise.unit
     return regression
 
 
