@@ -12,7 +12,7 @@ openmp = dependency('openmp', required: get_option('openmp'))
 # Reassociation lets sums vectorise; their order is still fixed by the build, so threads cannot change it.
 vectorise = compiler.get_supported_arguments(
   '-fno-math-errno', '-fno-trapping-math', '-fassociative-math', '-fno-signed-zeros', '-ffp-contract=fast',
-  '--param=vect-max-version-for-alias-checks=40', '--param=max-inline-insns-single=1000',
+  '--param=vect-max-version-for-alias-checks=64', '--param=max-inline-insns-single=1000',
 )
 
 # Module name: its source and its extra flags.

@@ -2,7 +2,7 @@ MOVES = {
     "jump": Jump, "swap_atoms": SwapAtoms, "tail_weight": DrawTailWeight, "hidden": DrawHidden, "atoms": DrawAtoms,
     "anchors": MoveAnchors, "true_values": DrawTrueValues, "sticks": DrawSticks, "hamiltonian": Hamiltonian,
     "coefficients": DrawCoefficients, "covariance": DrawCovariance, "lattice": DrawFromLattice,
-    "summed_hamiltonian": SummedHamiltonian, "summed_labels": DrawSummedLabels,
+    "fit_lattice": DrawFromLattice,     "summed_hamiltonian": SummedHamiltonian, "summed_labels": DrawSummedLabels,
 }
 
 
@@ -64,13 +64,16 @@ cdef class Chain(Owner):
                 if t >= 0:
                     copy(target + t * width, self.system.true_values, width)
 
-    def log_density(self, focus, int summed_law, step):
+    def log_density(self, plan, step):
         """The density that a Hamiltonian move sees a step away from the state, and its gradient."""
         cdef Owner arrays = Owner()
-        cdef Posterior posterior = self.parts.posterior(focus, summed_law)
+        cdef PosteriorMove move = PosteriorMove(plan, self.parts)
+        cdef Posterior posterior = move.posterior
+        move.set_summing(True)
         posterior.hold()
         posterior.propose(arrays.doubles(step + [posterior.position[j] for j in range(len(step))]))
         posterior.reject()
+        move.set_summing(False)
         return posterior.proposed_density, np.array([posterior.proposed_gradient[j] for j in range(len(step))])
 
 

@@ -1,174 +1,171 @@
 # The posterior with one true value summed over a lattice, for a predictor that bends in it.
 #
-# Each row has a centre m and a width s, which the warm-up fits to its posterior. Write x = m + s z(t) for t
-# in (-1, 1), and give the row the G points t_j = 2 (j + u) / G - 1. The pair (j, u) is just x in other coordinates, so
-# summing over j with u held is exact for any G; the larger G, the nearer that is to integrating x out. Other moves of x
-# change u. The points do not move with the position, so the gradient is the expected score under their weights.
+# The messages give x a mean m and an sd s, which move with the position, and a standardised form z. Write
+# z = c REACH t / sqrt(1 - t^2) for t in (-1, 1), and give the row the G points t_j = 2 (j + u) / G - 1. The pair (j, u) is
+# just x in other coordinates, so summing over j with u held is exact for any G; the larger G, the nearer that is to
+# integrating x out. Other moves of x change u. The warm-up widens c in rows where the messages claim too much.
 
-cdef double REACH = 2  # z(t) = REACH t / (1 - t^2)
-cdef double FURTHEST = 1e6  # in z
-cdef double WIDER = 1.2  # than the posterior sd
+cdef double REACH = 2.5
+cdef double FURTHEST = 1e4  # in z / c
+
+cdef struct Lattice:
+    # One block's.
+    Reference reference
+    double* mean  # m
+    # Together, the exact equations' log likelihood rises by pull * d - precision * d^2 / 2 at m + d.
+    double* pull
+    double* precision
+    # An array for each point.
+    double* zs
+    double* points
+    double* weights
+    double* slopes  # three for each inexact equation: `score`, `by_scale` and `by_spread`
 
 
 cdef class LatticePosterior(Posterior):
     """`standardised` holds u. Every evaluation picks a point by its weight; holding moves the true value there."""
 
     cdef int points
-    cdef double rate  # at which holding moves the centres and widths; 0 after the warm-up
-    cdef double* centres
-    cdef double* widths
+    cdef double rate  # at which holding refits the secants and c; 0 after the warm-up
+    cdef Secants secants
+    cdef double* widths  # c
+    cdef int inexact_count
+    cdef void** inexact  # the linked equations that are evaluated at every point
 
     def __init__(self, System system, variables):
         Posterior.__init__(self, system, variables)
-        start = system.problem.variables[variables[0]].start
-        self.points, self.centres, self.widths = 16, self.doubles(start.copy()), self.doubles(np.full(len(start), 0.5))
+        self.secants = Secants(system.problem.variables[variables[0]])
+        self.points, self.widths = 8, self.doubles(np.ones(system.rows.count))
+        inexact = [each for each in system.equations_with(variables) if not (<Equation>each).is_exact_in(self.focus)]
+        self.inexact, self.inexact_count = self.objects(inexact), len(inexact)
+
+    cdef int use_points(self, int points) noexcept nogil:
+        self.points, points, self.system.held_by = points, self.points, NULL
+        return points
+
+    cdef void add_bent_message(self, Equation equation, Block block, Triangle total) noexcept nogil:
+        self.secants.add_message(equation, block, self.focus, total)
 
     cdef void visit(self, Block block) noexcept nogil:
-        cdef const double* mean = self.centres + block.start
-        cdef const double* sd = self.widths + block.start
-        cdef double* pull = take_zeros(&block, 1)
-        cdef double* precision = take_zeros(&block, 1)
-        cdef double* points = take(&block, self.points)
-        cdef double* weights = take(&block, self.points)
+        cdef Lattice lattice
+        lattice.reference = self.locate(&block)
+        lattice.mean, lattice.pull, lattice.precision = take(&block, 1), take_zeros(&block, 1), take_zeros(&block, 1)
+        lattice.zs, lattice.points = take(&block, self.points), take(&block, self.points)
+        lattice.weights, lattice.slopes = take(&block, self.points), take(&block, 3 * self.inexact_count * self.points)
         cdef double* chosen = take(&block, 1)
-        cdef int j
-        for j in range(self.linked_count):
-            (<Equation>self.linked[j]).predict(block, self.focus)
-            (<Equation>self.linked[j]).send_message(block)
+        cdef double* x = self.system.true_values_of(self.variables[0], block.start)
         if self.holding:
-            self.find_shifts(block, mean, sd)
-        self.sum_exact(block, mean, pull, precision)
-        self.weigh(block, mean, sd, pull, precision, points, weights)
-        self.choose(block, points, weights, chosen)
-        copy(
-            self.system.true_values_of(self.variables[0], block.start) if self.holding
-            else self.proposed_values + block.start,
-            chosen,
-            block.size,
-        )
-        self.score_inexact(block, points, weights, chosen)
-        self.score_exact(block, points, weights, mean, pull, precision)
-        if self.rate:
-            self.refit(block, points, weights)
+            self.find_shifts(block, lattice.reference, x)
+        self.sum_exact(block, lattice)
+        self.weigh(block, lattice)
+        self.choose(block, lattice, chosen)
+        copy(x if self.holding else self.proposed_values + block.start, chosen, block.size)
+        self.score_all(block, lattice, chosen)
 
-    cdef void refit(self, Block block, const double* points, const double* weights) noexcept nogil:
-        cdef double* centres = self.centres + block.start
-        cdef double* widths = self.widths + block.start
-        cdef double* first = take(&block, 1)
-        cdef double* second = take(&block, 1)
-        cdef double rate = self.rate, variance
-        cdef int i
-        self.moments(block, points, weights, centres, first, second)
-        for i in range(block.size):
-            variance = (1 - rate) * square(widths[i] / WIDER) + rate * (second[i] - rate * square(first[i]))
-            centres[i], widths[i] = centres[i] + rate * first[i], WIDER * sqrt(max(variance, 1e-18))
-
-    cdef void moments(
-        self, Block block, const double* points, const double* weights, const double* centre, double* first,
-        double* second,
-    ) noexcept nogil:
-        cdef double d
-        cdef int i, j
-        fill(first, 0, block.size)
-        fill(second, 0, block.size)
-        for j in range(self.points):
-            for i in range(block.size):
-                d = points[j * block.stride + i] - centre[i]
-                first[i] += weights[j * block.stride + i] * d
-                second[i] += weights[j * block.stride + i] * d * d
-
-    cdef void find_shifts(self, Block block, const double* mean, const double* sd) noexcept nogil:
-        cdef const double* x = self.system.true_values_of(self.variables[0], block.start)
+    cdef void find_shifts(self, Block block, Reference reference, const double* x) noexcept nogil:
         cdef double* shifts = self.standardised + block.start
+        cdef const double* widths = self.widths + block.start
         cdef double z, place, count = self.points, reach = REACH
         cdef int i
+        self.transport.standardise(block, reference, 0, x, shifts)
         for i in range(block.size):
-            z = (x[i] - mean[i]) / sd[i]
-            place = count * (0.5 + z / (reach + sqrt(reach * reach + 4 * z * z)))
+            z = shifts[i] / widths[i]
+            place = 0.5 * count * (1 + z / sqrt(reach * reach + z * z))
             shifts[i] = max(place - <int>place, 1e-12)
 
-    cdef void sum_exact(self, Block block, const double* mean, double* pull, double* precision) noexcept nogil:
-        """Together, the exact equations' log likelihood rises by pull * d - precision * d^2 / 2 at mean + d."""
+    cdef void sum_exact(self, Block block, Lattice lattice) noexcept nogil:
+        cdef const double* centre = entry(lattice.reference.factor, 1, 0)
         cdef const double* slopes
         cdef Work work
         cdef int i, j
+        for i in range(block.size):
+            lattice.mean[i] = centre[i] * lattice.reference.sds[i]
         for j in range(self.linked_count):
             if (<Equation>self.linked[j]).is_exact_in(self.focus):
                 work = block.work[(<Equation>self.linked[j]).number]
                 slopes = (<Equation>self.linked[j]).slopes_of(block, self.variables[0])
                 for i in range(block.size):
-                    precision[i] += work.precision[i] * square(slopes[i])
-                    pull[i] += work.precision[i] * slopes[i] * (work.gap[i] - slopes[i] * mean[i])
-        share_total(block, self.transport.behind[0], precision)
-        share_total(block, self.transport.behind[0], pull)
+                    lattice.precision[i] += work.precision[i] * square(slopes[i])
+                    lattice.pull[i] += work.precision[i] * slopes[i] * (work.gap[i] - slopes[i] * lattice.mean[i])
+        share_total(block, self.transport.behind[0], lattice.precision)
+        share_total(block, self.transport.behind[0], lattice.pull)
 
-    cdef void weigh(
-        self, Block block, const double* mean, const double* sd, const double* pull, const double* precision,
-        double* points, double* weights,
-    ) noexcept nogil:
+    cdef void weigh(self, Block block, Lattice lattice) noexcept nogil:
         """Set the points and their weights, which sum to 1, and add the log of what they summed to."""
-        cdef const double* shifts = self.standardised + block.start
         cdef double* jacobians = take(&block, self.points)
         cdef double* largest = take(&block, 1)
         cdef double* total = take_zeros(&block, 1)
         cdef double* x
         cdef double* weight
         cdef double* jacobian
-        cdef double t, inverse, z, d, reach = REACH, furthest = FURTHEST, spacing = 2.0 / self.points
+        cdef double d
         cdef int i, j
         fill(largest, -1e300, block.size)
         for j in range(self.points):
-            x, weight, jacobian = points + j * block.stride, weights + j * block.stride, jacobians + j * block.stride
+            x, weight = lattice.points + j * block.stride, lattice.weights + j * block.stride
+            self.place_point(block, lattice, j, jacobians + j * block.stride)
+            self.sum_inexact(block, x, weight, lattice.slopes + 3 * self.inexact_count * j * block.stride)
             for i in range(block.size):
-                t = spacing * (j + shifts[i]) - 1
-                inverse = 1 / max(1 - t * t, 1e-9)
-                z = reach * t * inverse
-                x[i] = mean[i] + sd[i] * min(max(z, -furthest), furthest)
-                jacobian[i] = (1 + t * t) * inverse * inverse if fabs(z) < furthest else 0.0
-            self.sum_inexact(block, x, weight)
-            for i in range(block.size):
-                d = x[i] - mean[i]
-                weight[i] += d * (pull[i] - 0.5 * precision[i] * d)
+                d = x[i] - lattice.mean[i]
+                weight[i] += d * (lattice.pull[i] - 0.5 * lattice.precision[i] * d)
                 largest[i] = weight[i] if weight[i] > largest[i] else largest[i]
         for j in range(self.points):
-            weight, jacobian = weights + j * block.stride, jacobians + j * block.stride
+            weight, jacobian = lattice.weights + j * block.stride, jacobians + j * block.stride
             for i in range(block.size):
                 d = weight[i] - largest[i]
                 weight[i] = jacobian[i] * exp(d) if d > -100 else 0.0
                 total[i] += weight[i]
         for i in range(block.size):
             jacobians[i] = 1 / total[i]
-            total[i] *= sd[i]
+            total[i] *= lattice.reference.sds[i]
         for j in range(self.points):
-            weight = weights + j * block.stride
+            weight = lattice.weights + j * block.stride
             for i in range(block.size):
                 weight[i] *= jacobians[i]
-            if self.holding:
-                block.sums[1] += dot(weight, weight, block.size)
         fill_followers(block, self.transport.behind[0], total, 1)
         fill_followers(block, self.transport.behind[0], largest, 0)
         block.sums[0] += sum_of_logs(total, block.size) + total_of(largest, block.size)
 
-    cdef void sum_inexact(self, Block block, const double* x, double* out) noexcept nogil:
+    cdef void place_point(self, Block block, Lattice lattice, int j, double* jacobian) noexcept nogil:
+        cdef const double* shifts = self.standardised + block.start
+        cdef const double* widths = self.widths + block.start
+        cdef const double* bound
+        cdef double* z = lattice.zs + j * block.stride
+        cdef double t, inverse, far, reach = REACH, furthest = FURTHEST, spacing = 2.0 / self.points
+        cdef int i
+        for i in range(block.size):
+            t = spacing * (j + shifts[i]) - 1
+            inverse = 1 / sqrt(max(1 - t * t, 1e-12))
+            far = reach * t * inverse
+            z[i] = widths[i] * min(max(far, -furthest), furthest)
+            jacobian[i] = inverse * inverse * inverse if fabs(far) < furthest else 0.0
+        self.transport.expand(block, lattice.reference, 0, z, lattice.points + j * block.stride)
+        if self.transport.limited:
+            bound = self.transport.bounds(&block, lattice.reference, 0, entry(lattice.reference.factor, 1, 0))
+            for i in range(block.size):
+                jacobian[i] *= squeeze(z[i], bound[i]).by_z
+
+    cdef void sum_inexact(self, Block block, const double* x, double* out, double* slopes) noexcept nogil:
+        """Keeps each equation's slopes, since their weights are not known yet."""
         cdef double* eta = take(&block, 1)
         cdef double* term = take(&block, 1)
-        cdef const double* limits = self.transport.limits[0]
         cdef Focus focus = self.focus
-        cdef int i, j
+        cdef Work* work
+        cdef Work own
+        cdef int j
         focus.proposal = x
-        fill(out, 0, block.size)
-        for j in range(self.linked_count):
-            if not (<Equation>self.linked[j]).is_exact_in(focus):
-                (<Equation>self.linked[j]).complete(block, focus, eta)
-                (<Equation>self.linked[j]).evaluate(block, eta, term)
+        for j in range(self.inexact_count):
+            work = &block.work[(<Equation>self.inexact[j]).number]
+            own = work[0]
+            work.score, work.by_scale, work.by_spread = slopes, slopes + block.stride, slopes + 2 * block.stride
+            (<Equation>self.inexact[j]).complete(block, focus, eta)
+            (<Equation>self.inexact[j]).evaluate(block, eta, term if j else out)
+            if j:
                 add_multiple(out, 1, term, block.size)
+            work[0], slopes = own, slopes + 3 * block.stride
         share_total(block, self.transport.behind[0], out)
-        if limits:
-            for i in range(block.size):
-                if self.transport.sides[0][block.start + i] * (limits[block.start + i] - x[i]) <= 0:
-                    out[i] = -INFINITY
 
-    cdef void choose(self, Block block, const double* points, const double* weights, double* chosen) noexcept nogil:
+    cdef void choose(self, Block block, Lattice lattice, double* chosen) noexcept nogil:
         cdef double* left = take(&block, 1)
         cdef double kept, point, weight
         cdef int i, j
@@ -177,68 +174,160 @@ cdef class LatticePosterior(Posterior):
         share_first(block, self.transport.behind[0], left)
         for j in range(self.points):
             for i in range(block.size):
-                kept, point, weight = chosen[i], points[j * block.stride + i], weights[j * block.stride + i]
+                kept, point = chosen[i], lattice.points[j * block.stride + i]
+                weight = lattice.weights[j * block.stride + i]
                 chosen[i] = point if (left[i] > 0) & (weight > 0) else kept
                 left[i] -= weight
 
-    cdef void score_inexact(
-        self, Block block, double* points, const double* weights, const double* chosen
-    ) noexcept nogil:
-        cdef double* by_base = take(&block, 1)
-        cdef double* by_slope = take(&block, 1)
-        cdef double* x
-        cdef const double* score
-        cdef Focus focus = self.focus
-        cdef double density = block.sums[0], point, safe
-        cdef int i, j, k
-        # Far out a likelihood can overflow, which a weight of zero would not undo.
+    cdef void score_all(self, Block block, Lattice lattice, const double* chosen) noexcept nogil:
+        """The gradient is the expected score under the weights, and what comes by way of m and s."""
+        cdef double* by_bases = take_zeros(&block, self.inexact_count)
+        cdef double* by_slopes = take_zeros(&block, self.inexact_count)
+        cdef double* by_x = take(&block, 1)
+        cdef double* moments = take_zeros(&block, 2)  # of x - m
+        cdef double* by_map = take_zeros(&block, 2)  # in m and log(s)
+        cdef Triangle by_message = self.transport.take_triangle(&block)
+        cdef int j
         for j in range(self.points):
-            x = points + j * block.stride
-            for i in range(block.size):
-                point, safe = x[i], chosen[i]
-                x[i] = point if weights[j * block.stride + i] > 0 else safe
-        for k in range(self.linked_count):
-            if (<Equation>self.linked[k]).is_exact_in(focus):
-                continue
-            score = block.work[(<Equation>self.linked[k]).number].score
-            fill(by_base, 0, block.size)
-            fill(by_slope, 0, block.size)
-            for j in range(self.points):
-                focus.proposal, block.importance = points + j * block.stride, weights + j * block.stride
-                (<Equation>self.linked[k]).add_likelihood(block, focus, NULL)
-                for i in range(block.size):
-                    by_base[i] += score[i]
-                    by_slope[i] += score[i] * focus.proposal[i]
-            (<Equation>self.linked[k]).add_base_gradient(block, focus, by_base)
-            j = (<Equation>self.linked[k]).place_of(self.variables[0])
-            if j >= 0:
-                (<Equation>self.linked[k]).add_slope_gradient(block, j, by_slope)
-        block.sums[0] = density
+            self.score_point(block, lattice, j, chosen, by_bases, by_slopes, by_x)
+            self.follow_point(block, lattice, j, by_x, moments, by_map)
+        self.to_message(block, lattice, moments, by_map, by_message)
+        for j in range(self.inexact_count):
+            self.finish_inexact(
+                <Equation>self.inexact[j], block, by_message, by_bases + j * block.stride, by_slopes + j * block.stride
+            )
+        self.score_exact(block, lattice, moments, by_message)
 
-    cdef void score_exact(
-        self, Block block, const double* points, const double* weights, const double* mean, const double* pull,
-        const double* precision,
+    cdef void score_point(
+        self, Block block, Lattice lattice, int j, const double* chosen, double* by_bases, double* by_slopes,
+        double* by_x,
     ) noexcept nogil:
+        """Sets the inexact equations' weighted slope in x."""
+        cdef double* x = lattice.points + j * block.stride
+        cdef const double* weight = lattice.weights + j * block.stride
+        cdef const double* slopes = lattice.slopes + 3 * self.inexact_count * j * block.stride
+        cdef Focus focus = self.focus
+        cdef Work work
+        cdef double point, safe
+        cdef int i, k
+        for i in range(block.size):
+            point, safe = x[i], chosen[i]
+            x[i], by_x[i] = point if weight[i] > 0 else safe, 0
+        focus.proposal = x
+        for k in range(self.inexact_count):
+            work = block.work[(<Equation>self.inexact[k]).number]
+            weighted(work.score, weight, slopes, block.size)
+            weighted(work.by_scale, weight, slopes + block.stride, block.size)
+            if (<Equation>self.inexact[k]).spread.count:
+                weighted(work.by_spread, weight, slopes + 2 * block.stride, block.size)
+            (<Equation>self.inexact[k]).pull_back(block, focus, by_x)
+            add_scores(work.score, x, by_bases + k * block.stride, by_slopes + k * block.stride, block.size)
+            slopes += 3 * block.stride
+        share_total(block, self.transport.behind[0], by_x)
+
+    cdef void follow_point(
+        self, Block block, Lattice lattice, int j, const double* by_x, double* moments, double* by_map
+    ) noexcept nogil:
+        """x - m is proportional to s, but for a limit's bound b = side (limit - m) / s."""
+        cdef const double* x = lattice.points + j * block.stride
+        cdef const double* weight = lattice.weights + j * block.stride
+        cdef const double* sd = lattice.reference.sds
+        cdef const double* bound
+        cdef double d, side, slope, by_bound
+        cdef Squeeze at
+        cdef int i
+        for i in range(block.size):
+            d = x[i] - lattice.mean[i]
+            moments[i] += weight[i] * d
+            moments[block.stride + i] += weight[i] * d * d
+            by_map[i] += by_x[i]
+            by_map[block.stride + i] += by_x[i] * d
+        if not self.transport.limited:
+            return
+        bound = self.transport.bounds(&block, lattice.reference, 0, entry(lattice.reference.factor, 1, 0))
+        for i in range(block.size):
+            at, side = squeeze(lattice.zs[j * block.stride + i], bound[i]), self.transport.sides[0][block.start + i]
+            slope = by_x[i] + weight[i] * (lattice.pull[i] - lattice.precision[i] * (x[i] - lattice.mean[i]))
+            by_bound = slope * sd[i] * side * at.by_bound + weight[i] * at.log_slope_by_bound
+            by_map[i] -= by_bound * side / sd[i]
+            by_map[block.stride + i] -= by_bound * bound[i]
+
+    cdef void to_message(
+        self, Block block, Lattice lattice, const double* moments, const double* by_map, Triangle by
+    ) noexcept nogil:
+        """Add the exact equations' part and the Jacobian's, and use m = h / P and s^2 = 1 / P."""
+        cdef double* by_diagonal = entry(by, 0, 0)
+        cdef double* by_pull = entry(by, 1, 0)
+        cdef double first, second, variance, by_mean, by_log_sd
+        cdef int i
+        for i in range(block.size):
+            first, second, variance = moments[i], moments[block.stride + i], square(lattice.reference.sds[i])
+            by_mean = by_map[i] + lattice.pull[i] - lattice.precision[i] * first
+            by_log_sd = by_map[block.stride + i] + lattice.pull[i] * first - lattice.precision[i] * second + 1
+            by_pull[i], by_diagonal[i] = variance * by_mean, -variance * (by_mean * lattice.mean[i] + 0.5 * by_log_sd)
+
+    cdef void finish_inexact(
+        self, Equation equation, Block block, Triangle by_message, double* by_base, double* by_slope
+    ) noexcept nogil:
+        cdef Focus focus = self.focus
+        cdef int place = equation.place_of(self.variables[0])
+        if equation.functions.touch(focus):
+            self.secants.pull_back(equation, block, focus, by_message, by_base, by_slope)
+            equation.add_base_gradient(block, focus, by_base)
+        else:
+            focus.proposal = block.zeros
+            copy(block.work[equation.number].score, by_base, block.size)
+            add_gradient_through_message(equation, block, focus, 1, by_message)
+        if place >= 0:
+            equation.add_slope_gradient(block, place, by_slope)
+
+    cdef void score_exact(self, Block block, Lattice lattice, double* moments, Triangle by_message) noexcept nogil:
         """These are quadratic in x, so they need only its mean and variance, as in summed.pxi."""
-        cdef Triangle slopes = self.transport.take_triangle(&block)
-        cdef double* first = take(&block, 1)
-        cdef double* second = entry(slopes, 0, 0)
+        cdef double* mean = moments
+        cdef double* variance = moments + block.stride
         cdef double* rise = take(&block, 1)
         cdef Focus focus = self.focus
         cdef double d
         cdef int i, j
-        self.moments(block, points, weights, mean, first, second)
+        if self.rate:
+            self.refit_widths(block, lattice)
         for i in range(block.size):
-            d = first[i]
-            rise[i] = d * (pull[i] - 0.5 * precision[i] * d)
-            second[i], first[i] = -0.5 * (second[i] - d * d), mean[i] + d
+            d = mean[i]
+            rise[i] = d * (lattice.pull[i] - 0.5 * lattice.precision[i] * d)
+            variance[i], mean[i] = variance[i] - d * d, lattice.mean[i] + d
+        add_multiple(entry(by_message, 0, 0), -0.5, variance, block.size)
         fill_followers(block, self.transport.behind[0], rise, 0)
         block.sums[0] -= total_of(rise, block.size)
-        focus.proposal = first
+        focus.proposal = mean
         for j in range(self.linked_count):
             (<Equation>self.linked[j]).add_row_normaliser(block)
             if (<Equation>self.linked[j]).is_exact_in(focus):
                 (<Equation>self.linked[j]).add_likelihood(block, focus, NULL)
-                add_gradient_through_message(<Equation>self.linked[j], block, focus, 1, slopes)
+                add_gradient_through_message(<Equation>self.linked[j], block, focus, 1, by_message)
         for j in range(self.other_count):
             add_unlinked(<Equation>self.others[j], block, focus)
+        if self.rate:
+            self.secants.refit(block, mean, variance, self.rate)
+
+    cdef void refit_widths(self, Block block, Lattice lattice) noexcept nogil:
+        """Also sums the chance that two draws from a row's lattice are the same point."""
+        cdef double* widths = self.widths + block.start
+        cdef double* squares = take_zeros(&block, 1)
+        cdef const double* weight
+        cdef int i, j
+        for j in range(self.points):
+            weight = lattice.weights + j * block.stride
+            block.sums[1] += dot(weight, weight, block.size)
+            for i in range(block.size):
+                squares[i] += weight[i] * square(lattice.zs[j * block.stride + i])
+        for i in range(block.size):
+            widths[i] = sqrt(max((1 - self.rate) * square(widths[i]) + self.rate * squares[i], 0.5))
+
+
+cdef inline void weighted(double* out, const double* weight, const double* values, int size) noexcept nogil:
+    """Far out a likelihood can overflow, which multiplying by zero would not undo."""
+    cdef double product
+    cdef int i
+    for i in range(size):
+        product = weight[i] * values[i]
+        out[i] = product if weight[i] > 0 else 0.0

@@ -51,15 +51,16 @@ cdef void add_gradient_through_message(
 ) noexcept nogil:
     """Undo `add_message`, given the target's slopes in P and h, and add the equation's own slopes, from `score`."""
     cdef Work work = block.work[equation.number]
-    cdef const double* so_far = work.score
-    cdef double* by_base
-    cdef double* across
+    cdef double* by_gap = take(&block, 1)
+    cdef double* by_precision = take(&block, 1)
     cdef double* by_slope = take(&block, 1)
+    cdef const double* gap_so_far = block.zeros
+    cdef const double* precision_so_far = block.zeros
+    cdef double* across
     cdef const double* slopes
     cdef const double* by_diagonal
     cdef const double* by_pull
     cdef const double* x
-    cdef double by_scale = 0
     cdef int i, j, k, place, other
     for j in range(equation.variable_count):
         place = focus.places[equation.variables[j]]
@@ -75,21 +76,21 @@ cdef void add_gradient_through_message(
         across = across if across else block.zeros
         slopes, x = work.slopes + j * block.stride, focus.proposal + place * block.stride
         by_diagonal, by_pull = entry(by, place, place), entry(by, size, place)
-        if equation.has_free_scale:
-            for i in range(block.size):
-                by_scale += slopes[i] * (
-                    (by_pull[i] * work.gap[i] + by_diagonal[i] * slopes[i] + across[i]) * work.stretch[i]
-                    - work.precision[i] * by_pull[i] * work.location[i]
-                )
+        for i in range(block.size):
+            by_gap[i] = work.precision[i] * slopes[i] * by_pull[i]
+            by_precision[i] = slopes[i] * (by_pull[i] * work.gap[i] + by_diagonal[i] * slopes[i] + across[i])
+        if gap_so_far != block.zeros:
+            add_multiple(by_gap, 1, gap_so_far, block.size)
+            add_multiple(by_precision, 1, precision_so_far, block.size)
+        gap_so_far, precision_so_far, by_gap, by_precision = by_gap, by_precision, take(&block, 1), take(&block, 1)
         if equation.has_free_coefficients:
-            by_base = take(&block, 1)
             for i in range(block.size):
                 by_slope[i] = work.score[i] * x[i] + work.precision[i] * (
                     by_pull[i] * work.gap[i] + 2 * (by_diagonal[i] * slopes[i] + across[i])
                 )
-                by_base[i] = so_far[i] - work.precision[i] * slopes[i] * by_pull[i]
-            so_far = by_base
             equation.add_slope_gradient(block, j, by_slope)
-    block.sums[equation.first_sum + equation.coefficient_count - 1] += by_scale
+    equation.add_width_gradient(block, precision_so_far, gap_so_far)
     if equation.has_free_coefficients:
-        equation.add_base_gradient(block, focus, so_far)
+        for i in range(block.size):
+            by_gap[i] = work.score[i] - gap_so_far[i]
+        equation.add_base_gradient(block, focus, by_gap)

@@ -37,6 +37,10 @@ cdef class Posterior(RowPass):
         self.gradient, self.proposed_gradient = self.zeros(self.dimension), self.zeros(self.dimension)
         self.by_values = self.zeros(system.value_count)
 
+    cdef int use_points(self, int points) noexcept nogil:
+        """If it is a lattice. Returns how many it had."""
+        return 1
+
     cdef void hold(self) noexcept nogil:
         """Standardise the true values, and set `density` and `gradient` for the present state."""
         if self.system.held_by != <void*>self:
@@ -79,6 +83,7 @@ cdef class Posterior(RowPass):
             term = ValueAndSlope(0, 0) if j == self.summed_law else (<Law>self.system.laws[j]).log_normaliser()
             density += term.value
             self.by_values[(<Law>self.system.laws[j]).scale] += term.slope
+            (<Law>self.system.laws[j]).collect(sums, self.by_values)
         for j in range(self.system.equation_count):
             density += collect(<Equation>self.system.equations[j], sums, self.by_values)
         for j in range(self.system.function_count):
@@ -109,12 +114,18 @@ cdef class Posterior(RowPass):
         for j in range(self.linked_count):
             (<Equation>self.linked[j]).predict(block[0], self.focus)
             (<Equation>self.linked[j]).send_message(block[0])
-            if not (<Equation>self.linked[j]).functions.touch(self.focus):
+            if (<Equation>self.linked[j]).functions.touch(self.focus):
+                self.add_bent_message(<Equation>self.linked[j], block[0], reference.factor)
+            else:
                 add_message(<Equation>self.linked[j], block[0], self.focus.places, self.size, reference.factor)
         if self.summed_law >= 0:  # without the mixture, nothing at all need be known of a row's last variable
             add_constant(entry(reference.factor, self.size - 1, self.size - 1), 1e-10, block.size)
         self.transport.factorise(block[0], reference)
         return reference
+
+    cdef void add_bent_message(self, Equation equation, Block block, Triangle total) noexcept nogil:
+        """Only a lattice has such equations."""
+        pass
 
     cdef double* present_values(self, Block* block) noexcept nogil:
         cdef double* x = take(block, self.size)

@@ -11,9 +11,15 @@ cdef struct Work:
     double* location  # -d gap / d log scale; zero unless something sets it
     double* stretch  # d precision / d log scale
     double* score  # d log likelihood / d predictor
+    double* by_scale  # d log likelihood / d log scale
     double* log_spread
+    double* shrink  # exp(-log_spread)
+    double* rough_spread  # the message's
+    double* secant  # the message's slope, where the predictor bends
     double* by_spread  # d log likelihood / d log_spread
     double* slopes  # an array for each of its variables
+
+cdef int WORK_ARRAYS = sizeof(Work) // sizeof(double*) - 1  # besides `slopes`
 
 cdef struct Block:
     # Passed by value, so that the arrays a function takes are free again when it returns.
@@ -22,7 +28,6 @@ cdef struct Block:
     Py_ssize_t stride  # the room in each array
     double* scratch
     double* zeros  # an array that nothing writes to
-    const double* importance  # by row, the weight that likelihoods give their slopes; ones, except on a lattice
     Stream* stream
     double* sums
     Work* work  # one for each equation
@@ -102,19 +107,16 @@ cdef class Rows(Owner):
         self.templates = <Block*>self.bytes(threads * sizeof(Block))
         # A whole number of cache lines, but not a power of two, which would crowd the arrays into few cache sets.
         cdef Py_ssize_t stride = (np.diff(cuts).max() + 15) // 8 * 8
-        cdef Py_ssize_t arrays = scratch_arrays + sum(slope_counts) + 8 * len(slope_counts) + 2
+        cdef Py_ssize_t arrays = scratch_arrays + sum(slope_counts) + WORK_ARRAYS * len(slope_counts) + 1
         cdef Block* block
         for thread in range(threads):
             block = &self.templates[<int>thread]
             block.stride, block.work = stride, <Work*>self.bytes(len(slope_counts) * sizeof(Work))
             block.scratch = <double*>((<size_t>self.zeros(arrays * stride + 8) + 63) // 64 * 64)
-            block.zeros, block.importance = take(block, 1), take(block, 1)
-            fill(<double*>block.importance, 1, stride)
+            block.zeros = take(block, 1)
             for j, count in enumerate(slope_counts):
-                block.work[j] = Work(
-                    take(block, 1), take(block, 1), take(block, 1), take(block, 1), take(block, 1), take(block, 1),
-                    take(block, 1), take(block, 1), take(block, count),
-                )
+                for k in range(WORK_ARRAYS + 1):
+                    (<double**>&block.work[j])[<int>k] = take(block, 1 if k < WORK_ARRAYS else count)
 
     cdef double* run(self, RowPass job, int width) noexcept nogil:
         """Let `job` visit every block, and return the totals of the `width` sums that it keeps."""

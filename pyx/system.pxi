@@ -1,19 +1,12 @@
-LAWS = {"gaussian": Law, "student_t": StudentTLaw, "mixture": MixtureLaw}
+LAWS = {"gaussian": Law, "student_t": StudentTLaw, "mixture": MixtureLaw, "spline": SplineLaw}
 FAMILIES = {
     "binomial": Binomial, "beta_binomial": BetaBinomial,
     "poisson": Poisson, "negative_binomial": NegativeBinomial, "gamma": Gamma, "two_piece": TwoPiece,
 }
 
 cdef enum:  # in a lattice
-    FEWEST_POINTS = 8
+    FEWEST_POINTS = 4
     MOST_POINTS = 64
-
-cdef struct Penalty:
-    # A coordinate whose prior sd is not 1 but exp(share * (position[scale] - log_guess)): see plan/smooths.py.
-    int coordinate
-    int scale
-    double share
-    double log_guess
 
 
 cdef class System(Owner):
@@ -25,7 +18,7 @@ cdef class System(Owner):
     """
 
     cdef object problem
-    cdef int dimension, value_count, scale_count, equation_count, law_count
+    cdef int dimension, value_count, scale_count, equation_count, law_count, variable_count
     cdef int sum_count  # of a pass for the posterior: the density, the pass's own sum, then each equation's slopes
     cdef Py_ssize_t state_size
     cdef double* position
@@ -34,12 +27,12 @@ cdef class System(Owner):
     cdef double* basis
     cdef Program program
     cdef double* true_values
+    cdef double* anchors  # where each true value usually is, by the end of the warm-up
     cdef ScalePrior* scale_priors
     cdef void** equations
     cdef void** laws
     cdef void** functions
-    cdef int function_count, penalty_count
-    cdef Penalty* penalties
+    cdef int function_count
     cdef list equation_list, law_list, function_list
     cdef Rows rows
     cdef Stream* stream
@@ -50,7 +43,7 @@ cdef class System(Owner):
         self.problem, self.program = problem, Program(problem.program)
         self.dimension, self.value_count = problem.basis.shape
         self.position, self.state_size = self.doubles(state), len(state)
-        self.true_values = self.doubles(true_values)
+        self.true_values, self.anchors = self.doubles(true_values), self.doubles(problem.starting_values())
         self.origin, self.basis = self.doubles(problem.origin), self.doubles(problem.basis)
         self.values = self.zeros(self.value_count)
         self.scale_count = len(problem.scale_priors)
@@ -59,24 +52,29 @@ cdef class System(Owner):
             self.scale_priors[j] = read_prior(prior)
         self.law_list = [LAWS[plan.kind](plan, state[self.dimension:]) for plan in problem.laws]
         self.laws, self.law_count = self.objects(self.law_list), len(self.law_list)
-        self.penalty_count = len(problem.penalties)
-        self.penalties = <Penalty*>self.bytes(self.penalty_count * sizeof(Penalty))
-        for j, (coordinate, scale, share, log_guess) in enumerate(problem.penalties):
-            self.penalties[j] = Penalty(coordinate, scale, share, log_guess)
         self.sum_count, self.function_list = 2, []
-        self.equation_list = [self.build(plan, number) for number, plan in enumerate(problem.equations)]
+        for law in self.law_list:
+            (<Law>law).first_sum = self.sum_count
+            self.sum_count += (<Law>law).sum_count
+        self.equation_list = []
+        for number, plan in enumerate(problem.equations):
+            self.equation_list.append(self.build(plan, number))
         self.equations, self.equation_count = self.objects(self.equation_list), len(self.equation_list)
         self.functions, self.function_count = self.objects(self.function_list), len(self.function_list)
         statistics = max([0] + [(<Law>law).statistics for law in self.law_list])
         most_sums = max(self.sum_count + statistics, len(problem.laws) ** 2)
         # The most arrays taken at once: two triangles and a few a variable, a few an atom, one a law, and some more.
-        variables = len(true_values)
-        scratch = (variables + 8) * (variables + 1) + statistics + len(problem.laws) + 24
-        if self.function_list:  # and three a lattice point, and an expression's stack
-            scratch += 3 * MOST_POINTS + max([(<Function>each).depth for each in self.function_list]) + 16
+        variables = self.variable_count = len(true_values)
+        scratch = (variables + 10) * (variables + 1) + statistics + len(problem.laws) + 24
+        scratch += max([0] + [2 * (<Function>each).depth + 16 for each in self.function_list])  # an expression's stack
+        if problem.bent:
+            scratch += (MOST_POINTS + 2) * (4 + 3 * self.equation_count) + 16
         slope_counts = [len(plan.variables) for plan in problem.equations]
         self.rows = Rows(problem.cuts, slope_counts, scratch, most_sums, seed, threads, stop)
         self.stream, self.no_focus = &self.rows.streams[self.rows.blocks], self.focus_on(())
+        for equation in self.equation_list:
+            if isinstance(equation, SpreadEquation):
+                (<SpreadEquation>equation).at_anchors = Focus(self.no_focus.places, self.anchors, self.rows.count, NULL)
         self.place(self.position)
 
     cdef Equation build(self, plan, int number):
@@ -84,19 +82,23 @@ cdef class System(Owner):
         if plan.law < 0:
             equation = FamilyEquation(plan, number, self.problem.variables, FAMILIES[plan.family](plan))
         else:
-            kind = LogLinkEquation if plan.link == "log" else AdditiveEquation
-            kind = kind if plan.variances is None else WidenedEquation
-            kind = SpreadEquation if plan.spread else kind
+            kind = AdditiveEquation if plan.variances is None else WidenedEquation
+            kind = LogLinkEquation if plan.link == "log" else SpreadEquation if plan.spread else kind
             equation = kind(plan, number, self.problem.variables, self.law_list[plan.law])
+        functions = equation.functions.items + equation.spread.items
+        earlier = [j for j in range(number) if plan.shares_spread(self.problem.equations[j])]
+        if earlier:
+            (<SpreadEquation>equation).follow(self.equation_list[max(earlier)])
+            functions = equation.functions.items
         free = self.problem.free_slots
         equation.has_free_scale = plan.scale in free
-        equation.has_free_coefficients = plan.functions or not free.isdisjoint(
+        equation.has_free_coefficients = plan.functions or plan.spread or not free.isdisjoint(
             [equation.slots[j] for j in range(equation.coefficient_count - 1)]
         )
         equation.first_sum = self.sum_count
         self.sum_count += equation.coefficient_count
         cdef Function function
-        for function in equation.functions.items + equation.spread.items:
+        for function in functions:
             function.first_sum = self.sum_count
             self.sum_count += function.sum_count
             self.function_list.append(function)
@@ -104,8 +106,7 @@ cdef class System(Owner):
 
     cdef double log_prior(self, const double* position, double* gradient) noexcept nogil:
         cdef ValueAndSlope term
-        cdef Penalty penalty
-        cdef double density = 0, log_sd, excess
+        cdef double density = 0
         cdef int j
         for j in range(self.dimension):
             if j < self.scale_count:
@@ -114,13 +115,6 @@ cdef class System(Owner):
                 term = ValueAndSlope(-0.5 * square(position[j]), -position[j])
             density += term.value
             gradient[j] = term.slope
-        for j in range(self.penalty_count):
-            penalty = self.penalties[j]
-            log_sd = penalty.share * (position[penalty.scale] - penalty.log_guess)
-            excess = position[penalty.coordinate] * (exp(-2 * log_sd) - 1)
-            density -= 0.5 * excess * position[penalty.coordinate] + log_sd
-            gradient[penalty.coordinate] -= excess
-            gradient[penalty.scale] += penalty.share * (square(position[penalty.coordinate]) * exp(-2 * log_sd) - 1)
         return density
 
     cdef void place(self, const double* position) noexcept nogil:

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scenarios import INVERSE_LINKS
-from scipy import stats
+from scipy import special, stats
+from scipy.interpolate import BSpline
 
 from mismeasure.bind.binding import bind
 from mismeasure.describe.defaults import resolve
@@ -39,10 +40,10 @@ def draw_states(plan, rng, count):
     problem, states = plan.problem, rng.normal(size=(count, plan.state_size))
     for j, prior in enumerate(problem.scale_priors):
         states[:, j] = draw_log_scale(prior, rng, count)
-    for coordinate, scale, share, log_guess in problem.penalties:
-        states[:, coordinate] *= np.exp(share * (states[:, scale] - log_guess))
     own = states[:, problem.dimension :]
     for law in problem.laws:
+        if law.kind == "spline":
+            own[:, law.weights] = tilted(States(problem, states).values[:, list(law.slots)] @ law.basis, law.centres)
         if law.kind == "student_t":
             own[:, law.df] = 2 + np.exp(draw_log_scale(law.excess_prior, rng, (count, 1)))
         if law.kind == "mixture":
@@ -58,6 +59,17 @@ def draw_states(plan, rng, count):
     return states
 
 
+def tilted(logs, centres):
+    """By bisection, weights proportional to exp(logs + tilt * centres) that give the centres mean zero."""
+    low, high = np.full((2, len(logs), 1), [[[-1e4]], [[1e4]]])
+    for _ in range(70):
+        tilt = (low + high) / 2
+        weights = special.softmax(logs + tilt * centres, 1)
+        is_low = (weights @ centres)[:, None] < 0
+        low, high = np.where(is_low, tilt, low), np.where(is_low, high, tilt)
+    return weights
+
+
 def mixture_parts(law, own, size):
     weights, locations = np.exp(own[:, law.log_weights]), own[:, law.locations]
     means = size * (locations - (weights * locations).sum(1, keepdims=True))
@@ -65,6 +77,10 @@ def mixture_parts(law, own, size):
 
 
 def draw_noise(law, own, size, rng, shape):
+    if law.kind == "spline":
+        labels = (rng.random((*shape, 1)) > own[:, None, law.weights].cumsum(2)[..., :-1]).sum(2)
+        splines = law.centres[labels] + law.step * (rng.random((3, *shape)).sum(0) - 1.5)
+        return np.where(rng.random(shape) < law.trace, rng.normal(0, law.trace_sd, shape), splines)
     if law.kind == "student_t":
         df = own[:, law.df]
         return np.sqrt((law.floor + size**2) * (1 - 2 / df)) * rng.standard_t(df, shape)
@@ -76,6 +92,12 @@ def draw_noise(law, own, size, rng, shape):
 
 
 def noise_log_density(law, own, size, residuals):
+    if law.kind == "spline":
+        spline = BSpline.basis_element(np.arange(-1.5, 2) * law.step, extrapolate=False)
+        heights = np.nan_to_num(spline(residuals[..., None] - law.centres)) * own[:, None, law.weights] / law.step
+        with np.errstate(divide="ignore"):
+            inside = np.log((1 - law.trace) * heights.sum(2))
+        return np.logaddexp(inside, np.log(law.trace) + stats.norm.logpdf(residuals, 0, law.trace_sd))
     if law.kind == "student_t":
         df = own[:, law.df]
         return stats.t.logpdf(residuals, df, scale=size * np.sqrt(1 - 2 / df))

@@ -8,12 +8,14 @@ from joint import plan_of
 
 import mismeasure as mm
 from mismeasure import priors
+from mismeasure.describe.laws import SplineDensity
 from mismeasure.plan.parameters import Coefficient
 from mismeasure.plan.reduction import reduced
 
 ROWS = 11
 NORMAL, T, DP = mm.Gaussian(), mm.StudentT(), mm.DP(truncation=4)
 SHARP = mm.DP(truncation=4, location=priors.Normal(0, 1), scale=priors.GammaPrecision(4, 0.2))
+SPLINES = SplineDensity(7)
 TAME = priors.GammaPrecision(5, 2)
 
 
@@ -208,6 +210,26 @@ MODELS = {
         latent={"x": mm.Latent(NORMAL)},
         residual=T,
         spread="spline",
+    ),
+    "spline spreads under a curve": lambda: tamed(
+        "y ~ x + I(x**2) + z",
+        {"sd(x)": priors.GammaPrecision(10, 5)},
+        measured={"x": mm.Replicates("w1", "w2", error=NORMAL, variance="spline")},
+        latent={"x": mm.Latent(NORMAL, spread_on="z")},
+        residual=DP,
+    ),
+    "spline spread, log link": lambda: tamed(
+        "y ~ x", {"sd(x)": TAME}, measured={"x": mm.Known("full", "bar")}, latent={"x": mm.Latent(NORMAL)}, link="log"
+    ),
+    "deconvolution by group": lambda: tamed("x ~ z", measured={"x": mm.Replicates("w1", "w2", error=NORMAL)}),
+    "spline density": lambda: build("y ~ x + z", true=SPLINES, residual=NORMAL),
+    "spline densities under a curve": lambda: build("y ~ x + I(x**2)", true=SPLINES, residual=SPLINES),
+    "two curves, DP": lambda: tamed(
+        "y ~ x * v",
+        measured={"x": mm.Known("full", "bar"), "v": mm.Known("u0", 0.5)},
+        latent=dict.fromkeys("xv", mm.Latent(NORMAL)),
+        residual=DP,
+        spread="constant",
     ),
     "inverse Wishart": lambda: tamed("y + u0 ~ x + z", WISHART, measured={"x": mm.Berkson("full", "bar")}),
     "two responses": lambda: tamed("y + u0 ~ x", measured={"x": mm.Known("full", "bar"), "y": mm.Known("y", 0.5)}),

@@ -30,8 +30,28 @@ cdef class AdditiveEquation(Equation):
         for i in range(block.size):
             work.gap[i] = outcome[i] - work.location[i] - work.base[i]
 
-    cdef ValueAndSlope evaluate(self, Block block, const double* eta, double* out) noexcept nogil:
-        return normal_log_likelihood(block, block.work[self.number], self.outcome + block.start, eta, out)
+    cdef void evaluate(self, Block block, const double* eta, double* out) noexcept nogil:
+        if self.law.summing:
+            self.evaluate_by_law(&block, eta, out)
+        else:
+            normal_log_likelihood(block, block.work[self.number], self.outcome + block.start, eta, out)
+
+    cdef const double* evaluate_by_law(self, Block* block, const double* eta, double* out) noexcept nogil:
+        """Returns the law's noise, and leaves `score` in its units."""
+        cdef Work work = block.work[self.number]
+        cdef double* noise = take(block, 1)
+        copy(noise, eta, block.size)
+        self.to_residuals(block[0], noise)
+        self.law.evaluate(self.noise(block[0]), noise, out, work.score, work.by_scale)
+        return noise
+
+    cdef void pull_back(self, Block block, Focus focus, double* by_focus) noexcept nogil:
+        cdef double* noise = take(&block, 1)
+        Equation.pull_back(self, block, focus, by_focus)
+        if self.law.sum_count:
+            self.complete(block, focus, noise)
+            self.to_residuals(block, noise)
+            self.law.pull_back(block, noise, block.work[self.number].by_scale)
 
     cdef void log_marginal(self, Block block, double* eta, double* out) noexcept nogil:
         self.to_residuals(block, eta)
@@ -43,57 +63,6 @@ cdef class AdditiveEquation(Equation):
     cdef void log_proposal(self, Block block, double* eta, double* out) noexcept nogil:
         """The density of that noise, as `log_marginal` is of the real one."""
         self.log_marginal(block, eta, out)
-
-
-cdef ValueAndSlope normal_log_likelihood(
-    Block block, Work work, const double* outcome, const double* mean, double* out
-) noexcept nogil:
-    cdef double deviation, score, value = 0, scale_slope = 0
-    cdef int i
-    for i in range(block.size):
-        deviation = outcome[i] - work.location[i] - mean[i]
-        score = work.precision[i] * deviation
-        value -= 0.5 * score * deviation
-        scale_slope += block.importance[i] * (score * work.location[i] - 0.5 * work.stretch[i] * square(deviation))
-        work.score[i], out[i] = block.importance[i] * score, -0.5 * score * deviation
-    return ValueAndSlope(value, scale_slope)
-
-
-cdef class LogLinkEquation(AdditiveEquation):
-    """outcome = exp(eta) + noise from a law."""
-
-    cdef void to_residuals(self, Block block, double* eta) noexcept nogil:
-        cdef int i
-        for i in range(block.size):
-            eta[i] = exp(eta[i])
-        AdditiveEquation.to_residuals(self, block, eta)
-
-    cdef void send_message(self, Block block) noexcept nogil:
-        cdef Work work = block.work[self.number]
-        cdef const double* outcome = self.outcome + block.start
-        cdef const double* anchors = self.anchors + block.start
-        cdef double mean
-        cdef int i
-        self.law.condition(self.noise(block), work)
-        for i in range(block.size):
-            mean = exp(max(anchors[i], -30.0))
-            work.gap[i] = anchors[i] + (outcome[i] - work.location[i]) / mean - 1 - work.base[i]
-            work.location[i] /= mean
-            work.precision[i] *= mean * mean
-            work.stretch[i] *= mean * mean
-
-    cdef ValueAndSlope evaluate(self, Block block, const double* eta, double* out) noexcept nogil:
-        cdef Work direct = block.work[self.number]
-        cdef double* mean = take(&block, 1)
-        cdef int i
-        direct.location, direct.precision, direct.stretch = take_zeros(&block, 1), take(&block, 1), take(&block, 1)
-        self.law.condition(self.noise(block), direct)
-        for i in range(block.size):
-            mean[i] = exp(eta[i])
-        cdef ValueAndSlope result = normal_log_likelihood(block, direct, self.outcome + block.start, mean, out)
-        for i in range(block.size):
-            direct.score[i] *= mean[i]
-        return result
 
 
 cdef class WidenedEquation(AdditiveEquation):

@@ -7,7 +7,7 @@
 # Moves work on some of the true values at a time, the focus, and write eta = base + slopes . x, row by row. Each
 # equation sends x a normal message, exp(-precision (gap - slopes . x)^2 / 2). An exact equation's message is its
 # likelihood given its rows' hidden states; any other's is an approximation, which only shapes proposals. One whose
-# predictor has a function of the focus is bent, and sends none.
+# predictor has a function of the focus is bent, and takes it to be a secant.
 
 cdef class Equation(Owner):
     """Its coefficients are the constant, the columns', the terms' in true values, and last its log scale."""
@@ -146,16 +146,23 @@ cdef class Equation(Owner):
 
     cdef void add_likelihood(self, Block block, Focus focus, double* by_focus) noexcept nogil:
         """Add the log likelihood to the first sum, and its slopes in the focus to `by_focus`. Sets `score`."""
+        cdef double* eta = take(&block, 1)
+        cdef double* value = take(&block, 1)
+        self.complete(block, focus, eta)
+        self.evaluate(block, eta, value)
+        block.sums[0] += total_of(value, block.size)
+        self.pull_back(block, focus, by_focus)
+
+    cdef void pull_back(self, Block block, Focus focus, double* by_focus) noexcept nogil:
+        """Given what `evaluate` set, add the slopes in the scale, the curves and the functions of the focus."""
         cdef Work work = block.work[self.number]
         cdef double* eta = take(&block, 1)
         cdef double* value = take(&block, 1)
         cdef double coefficient
         cdef int j, place
-        self.complete(block, focus, eta)
-        cdef ValueAndSlope total = self.evaluate(block, eta, value)
-        block.sums[0] += total.value
-        block.sums[self.first_sum + self.coefficient_count - 1] += total.slope
-        self.functions.pull_back(block, focus, True, work.score, NULL)
+        if self.has_free_scale:
+            block.sums[self.first_sum + self.coefficient_count - 1] += total_of(work.by_scale, block.size)
+        self.functions.pull_back(block, focus, True, work.score, by_focus)
         for j in range(self.variable_count):
             place = focus.places[self.variables[j]]
             if place >= 0 and by_focus:
@@ -195,17 +202,24 @@ cdef class Equation(Owner):
                     by_slope[i] = by_base[i] * x[i]
                 self.add_slope_gradient(block, j, by_slope)
 
-    cdef void linearise_curves(self, Block block, Focus no_focus, double rate) noexcept nogil:
+    cdef void add_width_gradient(self, Block block, const double* by_precision, const double* by_gap) noexcept nogil:
+        """Given the target's slopes in the message's precision and gap, add its slopes in what sets the noise's size."""
+        cdef Work work = block.work[self.number]
+        cdef double by_scale = 0
+        cdef int i
+        if self.has_free_scale:
+            for i in range(block.size):
+                by_scale += by_precision[i] * work.stretch[i] - by_gap[i] * work.location[i]
+            block.sums[self.first_sum + self.coefficient_count - 1] += by_scale
+
+    cdef void linearise(self, Block block, Focus no_focus, double rate) noexcept nogil:
+        """Move all anchors this share of the way to the present state."""
+        cdef double* eta = take(&block, 1)
         cdef const double* x
         cdef int j
         for j in range(self.curve_count):
             x = values_of(&block, &no_focus, (<Curve>self.curves[j]).variable)
             (<Curve>self.curves[j]).linearise(block, x, rate)
-
-    cdef void linearise(self, Block block, Focus no_focus, double rate) noexcept nogil:
-        """Move all anchors this share of the way to the present state."""
-        cdef double* eta = take(&block, 1)
-        self.linearise_curves(block, no_focus, rate)
         if self.anchors:
             self.predict(block, no_focus)
             self.complete(block, no_focus, eta)
@@ -215,11 +229,11 @@ cdef class Equation(Owner):
         """Given `base`, set `gap`, `precision`, `location` and `stretch`. None may depend on the focus."""
         pass
 
-    cdef ValueAndSlope evaluate(self, Block block, const double* eta, double* out) noexcept nogil:
-        """Set each row's log likelihood given its hidden state, and `score`; return the total, and its slope in the log
-        scale. An equation under a law needs its message first.
+    cdef void evaluate(self, Block block, const double* eta, double* out) noexcept nogil:
+        """Set each row's log likelihood given its hidden state, `score` and `by_scale`. An equation under a law needs
+        its message first.
         """
-        return ValueAndSlope(0, 0)
+        pass
 
     cdef void add_row_normaliser(self, Block block) noexcept nogil:
         """Add what `evaluate` leaves out because it is free of the true values, though it differs by row."""

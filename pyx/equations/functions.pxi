@@ -31,6 +31,7 @@ cdef class Function(Owner):
 
     cdef int step_count, depth, variable_count, coefficient_count, sum_count
     cdef int first_sum
+    cdef bint is_bare  # whether the expression is just a true value
     cdef Step* steps
     cdef int* variables
     cdef int* slots
@@ -50,6 +51,7 @@ cdef class Function(Owner):
         self.variables, self.variable_count = self.integers(plan.variables), len(plan.variables)
         self.slots, self.coefficients = self.integers(plan.slots), self.zeros(len(plan.slots))
         self.coefficient_count = self.sum_count = len(plan.slots)
+        self.is_bare = [(each.kind, each.factor, each.shift) for each in plan.steps] == [("variable", 1, 0)]
 
     cdef bint touches(self, Focus focus) noexcept nogil:
         cdef int j
@@ -72,6 +74,8 @@ cdef class Function(Owner):
         cdef const double* source
         cdef Step step
         cdef int i, j, size = block.size
+        if self.is_bare:
+            return values_of(block, &focus, self.variables[0])
         for j in range(self.step_count):
             step = self.steps[j]
             if step.kind == PUSH_VARIABLE or step.kind == PUSH_COLUMN:
@@ -98,9 +102,29 @@ cdef class Function(Owner):
         add_multiple(out, self.coefficients[0], value, block.size)
 
     cdef void pull_back(self, Block block, Focus focus, const double* by_out, double* by_focus) noexcept nogil:
-        """Given the target's slope in this function, add its slopes in the coefficients."""
+        """Given the target's slope in this function, add its slopes in the coefficients, and in the focus if asked."""
         cdef const double* value = self.expression(&block, focus)
         block.sums[self.first_sum] += dot(by_out, value, block.size)
+        if by_focus and self.touches(focus):
+            self.add_focus_slope(block, focus, value, self.coefficients[0], by_out, by_focus)
+
+    cdef void add_focus_slope(
+        self, Block block, Focus focus, const double* value, double factor, const double* by_value, double* by_focus
+    ) noexcept nogil:
+        """Unless the expression is bare, the focus is one variable. A gradient only steers, so a difference will do."""
+        cdef double* nudged = take(&block, 1)
+        cdef const double* moved
+        cdef double step = 1e-8
+        cdef int i
+        if self.is_bare:
+            add_multiple(by_focus + focus.places[self.variables[0]] * block.stride, factor, by_value, block.size)
+            return
+        for i in range(block.size):
+            nudged[i] = focus.proposal[i] + step
+        focus.proposal, factor = nudged, factor / step
+        moved = self.expression(&block, focus)
+        for i in range(block.size):
+            by_focus[i] += factor * by_value[i] * (moved[i] - value[i])
 
 
 cdef void raise_to(double* x, double* spare, Step step, int size) noexcept nogil:

@@ -15,7 +15,7 @@ cdef class FamilyEquation(Equation):
         self.base_variance, self.extra_variance = self.zeros(self.rows), self.zeros(self.rows)
 
     cdef Responses responses(self, Block block) noexcept nogil:
-        return Responses(block, self.outcome + block.start, self.weight + block.start, self.dispersion)
+        return Responses(block, self.outcome + block.start, self.dispersion, block.work[self.number].by_scale)
 
     cdef void refresh(self, const double* values) noexcept nogil:
         Equation.refresh(self, values)
@@ -50,21 +50,17 @@ cdef class FamilyEquation(Equation):
             work.gap[i] = working[i] - work.base[i]
             work.precision[i], work.stretch[i] = precision, -2 * dispersion * extra[i] * square(precision)
 
-    cdef ValueAndSlope evaluate(self, Block block, const double* eta, double* out) noexcept nogil:
-        cdef double* counted = take(&block, 1)
-        cdef double* score = block.work[self.number].score
+    cdef void evaluate(self, Block block, const double* eta, double* out) noexcept nogil:
+        cdef Work work = block.work[self.number]
         cdef const double* weight = self.weight + block.start
-        cdef Responses data = self.responses(block)
         cdef int i
-        for i in range(block.size):
-            counted[i] = weight[i] * block.importance[i]
-        data.weight = counted
-        cdef double total = 0, scale_slope = self.family.evaluate(data, eta, out, score)
+        self.family.evaluate(self.responses(block), eta, out, work.score)
         for i in range(block.size):
             out[i] *= weight[i]
-            score[i] *= counted[i]
-            total += out[i]
-        return ValueAndSlope(total, scale_slope)
+            work.score[i] *= weight[i]
+        if self.dispersed:
+            for i in range(block.size):
+                work.by_scale[i] *= weight[i]
 
     cdef ValueAndSlope log_normaliser(self) noexcept nogil:
         return self.family.log_normaliser(self.dispersion)

@@ -67,7 +67,7 @@ cdef class Binomial(Family):
         self.link(eta, block.size, result)
         return result
 
-    cdef double evaluate(self, Responses data, const double* eta, double* out, double* score) noexcept nogil:
+    cdef void evaluate(self, Responses data, const double* eta, double* out, double* score) noexcept nogil:
         cdef Chances chances = self.chances(&data.block, eta)
         cdef const double* trials = self.trials + data.block.start
         cdef double failures
@@ -76,7 +76,6 @@ cdef class Binomial(Family):
             failures = trials[i] - data.y[i]
             out[i] = data.y[i] * chances.log_p[i] + failures * chances.log_q[i]
             score[i] = data.y[i] * chances.p_slope[i] + failures * chances.q_slope[i]
-        return 0
 
     cdef void working_variance(self, Responses data, const double* eta, double* base, double* extra) noexcept nogil:
         cdef Chances chances = self.chances(&data.block, eta)
@@ -96,28 +95,26 @@ cdef class BetaBinomial(Binomial):
         Binomial.__init__(self, plan)
         self.tally = Tally(plan.trials[plan.weight > 0])
 
-    cdef double evaluate(self, Responses data, const double* eta, double* out, double* score) noexcept nogil:
+    cdef void evaluate(self, Responses data, const double* eta, double* out, double* score) noexcept nogil:
         cdef Chances chances = self.chances(&data.block, eta)
         cdef const double* trials = self.trials + data.block.start
         cdef double* failures = take(&data.block, 1)
         cdef int i
         for i in range(data.block.size):
-            failures[i], out[i], score[i] = trials[i] - data.y[i], 0, 0
-        return (
-            add_beta_side(data, data.y, chances.log_p, chances.p_slope, out, score)
-            + add_beta_side(data, failures, chances.log_q, chances.q_slope, out, score)
-        )
+            failures[i], out[i], score[i], data.by_scale[i] = trials[i] - data.y[i], 0, 0, 0
+        add_beta_side(data, data.y, chances.log_p, chances.p_slope, out, score)
+        add_beta_side(data, failures, chances.log_q, chances.q_slope, out, score)
 
     cdef ValueAndSlope log_normaliser(self, double dispersion) noexcept nogil:
         cdef ValueAndSlope rising = self.tally.log_rising(1 / dispersion)
         return ValueAndSlope(-rising.value, 2 * rising.slope / dispersion)
 
 
-cdef double add_beta_side(
+cdef void add_beta_side(
     Responses data, const double* count, const double* log_chance, const double* slope, double* out, double* score
 ) noexcept nogil:
     cdef ValueAndSlope rising
-    cdef double shape, total = 0
+    cdef double shape
     cdef int i
     for i in range(data.block.size):
         # Below exp(-200) the shape is a plain factor of the rising product, and is taken out before it underflows.
@@ -125,5 +122,4 @@ cdef double add_beta_side(
         rising = log_rising(shape, count[i])
         out[i] += rising.value + min(count[i], 1.0) * min(log_chance[i] + 200, 0.0)
         score[i] += shape * rising.slope * slope[i]
-        total += data.weight[i] * shape * rising.slope
-    return -2 * total
+        data.by_scale[i] -= 2 * shape * rising.slope

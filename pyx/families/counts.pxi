@@ -1,12 +1,11 @@
 cdef class Poisson(Family):
-    cdef double evaluate(self, Responses data, const double* eta, double* out, double* score) noexcept nogil:
+    cdef void evaluate(self, Responses data, const double* eta, double* out, double* score) noexcept nogil:
         cdef double mean
         cdef int i
         for i in range(data.block.size):
             mean = exp(eta[i])
             out[i] = data.y[i] * eta[i] - mean
             score[i] = data.y[i] - mean
-        return 0
 
     cdef void working_variance(self, Responses data, const double* eta, double* base, double* extra) noexcept nogil:
         cdef int i
@@ -23,8 +22,8 @@ cdef class NegativeBinomial(Poisson):
     def __init__(self, plan):
         self.counts = Tally(plan.outcome[plan.weight > 0])
 
-    cdef double evaluate(self, Responses data, const double* eta, double* out, double* score) noexcept nogil:
-        cdef double shape = 1 / data.dispersion, excess, growth, share, total = 0
+    cdef void evaluate(self, Responses data, const double* eta, double* out, double* score) noexcept nogil:
+        cdef double shape = 1 / data.dispersion, excess, growth, share
         cdef int i
         for i in range(data.block.size):
             out[i] = data.dispersion * exp(min(eta[i], 300.0))
@@ -34,8 +33,7 @@ cdef class NegativeBinomial(Poisson):
             share = (data.y[i] + shape) * excess / (1 + excess)
             out[i] = data.y[i] * eta[i] - (data.y[i] + shape) * growth
             score[i] = data.y[i] - share
-            total += data.weight[i] * (shape * growth - share)
-        return 2 * total
+            data.by_scale[i] = 2 * (shape * growth - share)
 
     cdef ValueAndSlope log_normaliser(self, double dispersion) noexcept nogil:
         cdef ValueAndSlope rising = self.counts.log_rising(1 / dispersion)

@@ -4,20 +4,20 @@
 cdef struct Responses:
     Block block
     const double* y
-    const double* weight  # of each row in the total slope
     double dispersion
+    double* by_scale
 
 
 cdef class Family(Owner):
     def __init__(self, plan):
         pass
 
-    cdef double evaluate(self, Responses data, const double* eta, double* out, double* score) noexcept nogil:
-        """Set each row's log likelihood and its slope in eta, and return their total slope in the log scale.
+    cdef void evaluate(self, Responses data, const double* eta, double* out, double* score) noexcept nogil:
+        """Set each row's log likelihood and its slope in eta, and where there is a dispersion, `by_scale`.
 
-        Terms free of eta are left to `log_normaliser`. Only the total need heed the weights.
+        Terms free of eta are left to `log_normaliser`.
         """
-        return 0
+        pass
 
     cdef ValueAndSlope log_normaliser(self, double dispersion) noexcept nogil:
         """The rest of the log likelihood of all rows, and its slope in the log scale."""

@@ -6,15 +6,14 @@ cdef class Gamma(Family):
     def __init__(self, plan):
         self.rows, self.total_log = plan.weight.sum(), np.log(plan.outcome) @ plan.weight
 
-    cdef double evaluate(self, Responses data, const double* eta, double* out, double* score) noexcept nogil:
-        cdef double shape = 1 / data.dispersion, ratio, total = 0
+    cdef void evaluate(self, Responses data, const double* eta, double* out, double* score) noexcept nogil:
+        cdef double shape = 1 / data.dispersion, ratio
         cdef int i
         for i in range(data.block.size):
             ratio = data.y[i] * exp(-eta[i])
             out[i] = -shape * (eta[i] + ratio)
             score[i] = shape * (ratio - 1)
-            total += data.weight[i] * out[i]
-        return -2 * total
+            data.by_scale[i] = -2 * out[i]
 
     cdef ValueAndSlope log_normaliser(self, double dispersion) noexcept nogil:
         cdef double shape = 1 / dispersion

@@ -7,13 +7,12 @@ cdef class TwoPiece(Family):
     def __init__(self, plan):
         self.below, self.above = self.doubles(plan.bars[0] ** 2), self.doubles(plan.bars[1] ** 2)
 
-    cdef double evaluate(self, Responses data, const double* eta, double* out, double* score) noexcept nogil:
+    cdef void evaluate(self, Responses data, const double* eta, double* out, double* score) noexcept nogil:
         cdef int i
         self.working_variance(data, eta, score, out)
         for i in range(data.block.size):
             score[i] = (data.y[i] - eta[i]) / score[i]
             out[i] = -0.5 * score[i] * (data.y[i] - eta[i])
-        return 0
 
     cdef void working_variance(self, Responses data, const double* eta, double* base, double* extra) noexcept nogil:
         cdef double below, above

@@ -13,8 +13,10 @@ cdef class Law(Owner):
     cdef int scale
     cdef int hidden_bytes  # a row
     cdef int statistics  # how many sums `draw_hidden` keeps
+    cdef int first_sum, sum_count  # of the slopes in its own shape, where the position sets that
     cdef double count  # of observations
     cdef double floor, log_scale, precision
+    cdef bint summing  # whether posteriors sum over its hidden states, as far as it can
     cdef double give  # the share of the variance that is not floor
 
     def __init__(self, plan, own_parameters):
@@ -38,6 +40,27 @@ cdef class Law(Owner):
         """Half the sum of those log precisions, and its slope in the log scale."""
         return ValueAndSlope(0.5 * self.count * log(self.precision), -self.count * self.give)
 
+    cdef void start_summing(self) noexcept nogil:
+        """Set `summing` if that is worth while. Follow with `refresh`."""
+        pass
+
+    cdef void evaluate(
+        self, Noise noise, const double* residual, double* out, double* score, double* by_scale
+    ) noexcept nogil:
+        """Each row's log density as posteriors see it, minus its slope in the residual, and its slope in the scale."""
+        cdef Work work
+        work.location, work.precision = take_zeros(&noise.block, 1), take(&noise.block, 1)
+        work.stretch, work.score, work.by_scale = take(&noise.block, 1), score, by_scale
+        self.condition(noise, work)
+        normal_log_likelihood(noise.block, work, residual, noise.block.zeros, out)
+
+    cdef void pull_back(self, Block block, const double* residual, const double* by_scale) noexcept nogil:
+        """Add to its own sums, given what `evaluate` set."""
+        pass
+
+    cdef void collect(self, const double* sums, double* by_values) noexcept nogil:
+        pass
+
     cdef void log_density(self, Noise noise, const double* residual, double* out) noexcept nogil:
         """With the hidden state integrated out, up to a term free of the residual."""
         cdef int i
@@ -59,3 +82,15 @@ cdef class Law(Owner):
 
     cdef void keep_statistics(self, const double* sums) noexcept nogil:
         pass
+
+
+cdef void normal_log_likelihood(
+    Block block, Work work, const double* outcome, const double* mean, double* out
+) noexcept nogil:
+    cdef double deviation, score
+    cdef int i
+    for i in range(block.size):
+        deviation = outcome[i] - work.location[i] - mean[i]
+        score = work.precision[i] * deviation
+        work.by_scale[i] = score * work.location[i] - 0.5 * work.stretch[i] * square(deviation)
+        work.score[i], out[i] = score, -0.5 * score * deviation

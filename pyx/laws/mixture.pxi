@@ -1,6 +1,8 @@
 cdef enum:
     MOST_ATOMS = 100
 
+cdef double LEAST_SUMMED = 0.04  # weight
+
 
 cdef class MixtureLaw(Law):
     """A mixture of normals, centred to have mean zero. Observations have weight 0 or 1.
@@ -8,6 +10,9 @@ cdef class MixtureLaw(Law):
     With s the law's size, atom k has mean s (locations[k] - sum of weights times locations) and variance
     floor + (s exp(log_widths[k]))^2. The weights break a stick: by Beta(1, concentration) pieces in a Dirichlet
     process, and so as to be uniform on the simplex in a finite mixture.
+
+    Summing is partial: a row whose label is one of the heavy atoms is summed over those, and any other keeps its
+    label. That costs a few atoms a row and not all. It is exact because no move that sums changes the weights.
     """
 
     cdef int atoms
@@ -23,6 +28,11 @@ cdef class MixtureLaw(Law):
     cdef double means[MOST_ATOMS + 1]
     cdef double precisions[MOST_ATOMS + 1]
     cdef double log_peaks[MOST_ATOMS + 1]
+    cdef int heavy_count
+    cdef int heavy[MOST_ATOMS]
+    cdef bint is_summed[MOST_ATOMS + 1]
+    cdef double message_means[MOST_ATOMS + 1]  # while summing, the heavy atoms have those of their pool
+    cdef double message_precisions[MOST_ATOMS + 1]
     # The number of residuals with each label, their sum and their sum of squares, when the labels were drawn.
     cdef double counts[MOST_ATOMS + 1]
     cdef double totals[MOST_ATOMS + 1]
@@ -50,14 +60,37 @@ cdef class MixtureLaw(Law):
         cdef double centre = dot(self.weights, self.locations, self.atoms), size = exp(self.log_scale)
         for k in range(self.atoms):
             self.means[k] = size * (self.locations[k] - centre)
+            self.message_means[k], self.message_precisions[k] = self.means[k], self.precisions[k]
+        if self.summing:
+            self.pool()
+
+    cdef void start_summing(self) noexcept nogil:
+        cdef int k
+        self.heavy_count = 0
+        for k in range(self.atoms):
+            self.is_summed[k], self.heavy[self.heavy_count] = self.weights[k] > LEAST_SUMMED, k
+            self.heavy_count += self.is_summed[k]
+        self.summing = self.heavy_count > 1
+
+    cdef void pool(self) noexcept nogil:
+        cdef double total = 0, mean = 0, squares = 0
+        cdef int j, k
+        for j in range(self.heavy_count):
+            k = self.heavy[j]
+            total, mean = total + self.weights[k], mean + self.weights[k] * self.means[k]
+        for j in range(self.heavy_count):
+            k = self.heavy[j]
+            squares += self.weights[k] * (square(self.means[k] - mean / total) + 1 / self.precisions[k])
+        for j in range(self.heavy_count):
+            self.message_means[self.heavy[j]], self.message_precisions[self.heavy[j]] = mean / total, total / squares
 
     cdef void condition(self, Noise noise, Work work) noexcept nogil:
         cdef const uint8_t* labels = <uint8_t*>noise.hidden
         cdef double floor = self.floor
         cdef int i
         for i in range(noise.block.size):
-            work.location[i] = self.means[labels[i]]
-            work.precision[i] = self.precisions[labels[i]]
+            work.location[i] = self.message_means[labels[i]]
+            work.precision[i] = self.message_precisions[labels[i]]
         for i in range(noise.block.size):
             work.stretch[i] = -2 * work.precision[i] * (1 - floor * work.precision[i])
 
@@ -65,9 +98,49 @@ cdef class MixtureLaw(Law):
         cdef double value = 0, slope = 0
         cdef int k
         for k in range(self.atoms):
+            if self.summing and self.is_summed[k]:
+                continue
             value += 0.5 * self.counts[k] * log(self.precisions[k])
             slope -= self.counts[k] * (1 - self.floor * self.precisions[k])
         return ValueAndSlope(value, slope)
+
+    cdef void evaluate(
+        self, Noise noise, const double* residual, double* out, double* score, double* by_scale
+    ) noexcept nogil:
+        cdef const uint8_t* labels = <uint8_t*>noise.hidden
+        cdef double* total = take_zeros(&noise.block, 1)
+        cdef double mean, precision, log_peak, give, pull, share
+        cdef int i, j, k, size = noise.block.size
+        if not self.summing:
+            Law.evaluate(self, noise, residual, out, score, by_scale)
+            return
+        fill(out, -1e300, size)
+        fill(score, 0, size)
+        fill(by_scale, 0, size)
+        for j in range(self.heavy_count):
+            k = self.heavy[j]
+            mean, precision, log_peak = self.means[k], self.precisions[k], self.log_peaks[k]
+            for i in range(size):
+                out[i] = max(out[i], log_peak - 0.5 * precision * square(residual[i] - mean))
+        for j in range(self.heavy_count):
+            k = self.heavy[j]
+            mean, precision, log_peak = self.means[k], self.precisions[k], self.log_peaks[k]
+            give = 1 - self.floor * precision
+            for i in range(size):
+                pull = precision * (residual[i] - mean)
+                share = exp(min(log_peak - 0.5 * pull * (residual[i] - mean) - out[i], 0.0))
+                total[i] += share
+                score[i] += share * pull
+                by_scale[i] += share * (pull * mean + give * (pull * (residual[i] - mean) - 1))
+        for i in range(size):
+            share = 1 / total[i]
+            out[i], score[i], by_scale[i] = out[i] + log(total[i]), score[i] * share, by_scale[i] * share
+        for i in range(size):
+            if not self.is_summed[labels[i]]:
+                mean, precision = self.means[labels[i]], self.precisions[labels[i]]
+                score[i] = precision * (residual[i] - mean)
+                out[i] = -0.5 * score[i] * (residual[i] - mean)
+                by_scale[i] = score[i] * mean - 2 * (1 - self.floor * precision) * out[i]
 
     cdef void accumulate(self, Block block, const double* residual, double* largest, double* running) noexcept nogil:
         """Set the k-th array of `running` to the density of the first k atoms, over exp(largest)."""

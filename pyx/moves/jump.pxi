@@ -36,12 +36,11 @@ cdef class Jump(Move):
         cdef int i, j
         self.solve(<AdditiveEquation>source, block, x, proposal)
         share_first(block, behind, proposal)
-        if behind or not (<Equation>source).exact:
-            self.add_ratio(<Equation>source, block, proposal, True, log_ratio)
+        cdef bint cancels = not behind and (<Equation>source).exact
+        if not cancels:
+            self.add_proposal_ratio(<AdditiveEquation>source, block, proposal, log_ratio)
             fill_followers(block, behind, log_ratio, 0)
-        for j in range(self.linked_count):
-            if self.linked[j] != source or behind or not (<Equation>source).exact:
-                self.add_ratio(<Equation>self.linked[j], block, proposal, False, log_ratio)
+        self.add_ratio(source if cancels else NULL, block, proposal, log_ratio)
         share_total(block, behind, log_ratio)
         if self.transport.limited:
             for i in range(block.size):
@@ -64,19 +63,30 @@ cdef class Jump(Move):
             kept, solved = x[i], (source.outcome[block.start + i] - work.base[i] - proposal[i]) / slopes[i]
             proposal[i] = solved if noise.weight[i] * square(slopes[i]) > 1e-12 else kept
 
-    cdef void add_ratio(
-        self, Equation equation, Block block, const double* proposal, bint of_proposal, double* out
+    cdef void add_proposal_ratio(
+        self, AdditiveEquation source, Block block, const double* proposal, double* out
     ) noexcept nogil:
         cdef double* eta = take(&block, 1)
         cdef double* term = take(&block, 1)
         cdef Focus focus = self.focus
         cdef int sign
-        equation.predict(block, focus)
         for sign in range(-1, 2, 2):
-            equation.complete(block, focus, eta)
-            if of_proposal:
-                (<AdditiveEquation>equation).log_proposal(block, eta, term)
-            else:
-                equation.log_marginal(block, eta, term)
-            add_multiple(out, -sign if of_proposal else sign, term, block.size)
+            source.linear_part(block, focus, eta)
+            source.log_proposal(block, eta, term)
+            add_multiple(out, -sign, term, block.size)
+            focus.proposal = proposal
+
+    cdef void add_ratio(self, void* skipped, Block block, const double* proposal, double* out) noexcept nogil:
+        cdef double* eta = take(&block, 1)
+        cdef double* term = take(&block, 1)
+        cdef Focus focus = self.focus
+        cdef int j, sign
+        for sign in range(-1, 2, 2):
+            for j in range(self.linked_count):
+                if self.linked[j] != skipped:
+                    if sign < 0:
+                        (<Equation>self.linked[j]).predict(block, focus)
+                    (<Equation>self.linked[j]).complete(block, focus, eta)
+                    (<Equation>self.linked[j]).log_marginal(block, eta, term)
+                    add_multiple(out, sign, term, block.size)
             focus.proposal = proposal

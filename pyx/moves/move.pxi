@@ -69,10 +69,23 @@ cdef class PosteriorMove(Move):
     """A move that holds the true values in its focus in standardised form."""
 
     cdef Posterior posterior
+    cdef int summed_count
+    cdef void** summed  # the laws whose hidden states it sums over, which must then be redrawn
 
     def __init__(self, plan, Parts parts):
         Move.__init__(self, plan, parts)
         self.posterior = parts.posterior(plan.focus, plan.law)
+        self.summed = self.objects([self.system.law_list[number] for number in plan.summed])
+        self.summed_count = len(plan.summed)
+
+    cdef void set_summing(self, bint summing) noexcept nogil:
+        cdef int j
+        for j in range(self.summed_count):
+            if summing:
+                (<Law>self.summed[j]).start_summing()
+            if (<Law>self.summed[j]).summing:
+                (<Law>self.summed[j]).summing, self.system.held_by = summing, NULL
+                (<Law>self.summed[j]).refresh(self.system.values)
 
 
 cdef double decide(Block block, const int* behind, const double* log_ratio, double* moves) noexcept nogil:

@@ -27,6 +27,7 @@ cdef class DrawSticks(PosteriorMove):
 
     cdef void step(self, Clock clock) noexcept nogil:
         cdef int j, size = self.system.dimension
+        cdef int points = self.posterior.use_points(1)  # the labels pin the weights far more than the true values do
         self.posterior.hold()
         copy(self.saved_state, self.system.position, self.system.state_size)
         copy(self.position, self.system.position, size)
@@ -41,6 +42,7 @@ cdef class DrawSticks(PosteriorMove):
         else:
             copy(self.system.position, self.saved_state, self.system.state_size)
             self.posterior.reject()
+        self.posterior.use_points(points)
 
     cdef void learn(self, int size, int scales) noexcept nogil:
         """Go part of the way along the Newton step that would have undone the change in the gradient."""

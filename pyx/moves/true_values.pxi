@@ -40,14 +40,17 @@ cdef class DrawTrueValues(PosteriorMove):
         cdef double* moves = take(&block, 1)
         cdef const double* present = NULL
         cdef const int* coarsest = transport.behind[posterior.size - 1]
+        cdef Focus focus = posterior.focus
         cdef bint exact = True
-        cdef int j
+        cdef int j, sign
         for j in range(posterior.size - 1, -1, -1):
             transport.draw(block, reference, j, proposal)
-        for j in range(posterior.linked_count):
-            if not (<Equation>posterior.linked[j]).is_exact_in(posterior.focus):
-                add_misfit(<Equation>posterior.linked[j], block, posterior.focus, proposal, log_ratio)
-                exact = False
+        for sign in range(-1, 2, 2):
+            for j in range(posterior.linked_count):
+                if not (<Equation>posterior.linked[j]).is_exact_in(focus):
+                    add_misfit(<Equation>posterior.linked[j], block, focus, posterior.variables[0], sign, log_ratio)
+                    exact = False
+            focus.proposal = proposal
         for j in range(posterior.size - 1):
             if transport.limits[j]:
                 present = present if present else posterior.present_values(&block)
@@ -66,20 +69,22 @@ cdef class DrawTrueValues(PosteriorMove):
             )
 
 
-cdef void add_misfit(Equation equation, Block block, Focus focus, const double* proposal, double* out) noexcept nogil:
+cdef void add_misfit(Equation equation, Block block, Focus focus, int variable, int sign, double* out) noexcept nogil:
+    """`variable` is the first in focus, and the only one if the equation bends."""
     cdef Work work = block.work[equation.number]
     cdef double* eta = take(&block, 1)
     cdef double* likelihood = take(&block, 1)
-    cdef double half = 0 if equation.functions.touch(focus) else 0.5
-    cdef int i, sign
-    for sign in range(-1, 2, 2):
-        equation.complete(block, focus, eta)
-        equation.evaluate(block, eta, likelihood)
-        if equation.curve_count:
-            equation.linear_part(block, focus, eta)
+    cdef const double* x = values_of(&block, &focus, variable)
+    cdef int i
+    equation.complete(block, focus, eta)
+    equation.evaluate(block, eta, likelihood)
+    if equation.functions.touch(focus):
         for i in range(block.size):
-            out[i] += sign * (likelihood[i] + half * work.precision[i] * square(work.gap[i] + work.base[i] - eta[i]))
-        focus.proposal = proposal
+            eta[i] = work.base[i] + work.secant[i] * x[i]
+    elif equation.curve_count:
+        equation.linear_part(block, focus, eta)
+    for i in range(block.size):
+        out[i] += sign * (likelihood[i] + 0.5 * work.precision[i] * square(work.gap[i] + work.base[i] - eta[i]))
 
 
 cdef class MoveAnchors(Move):
@@ -101,6 +106,13 @@ cdef class MoveAnchors(Move):
 
     cdef void visit(self, Block block) noexcept nogil:
         cdef int j
+        for j in range(self.system.variable_count):
+            approach(
+                self.system.anchors + j * self.system.rows.count + block.start,
+                self.system.true_values_of(j, block.start),
+                self.rate,
+                block.size,
+            )
         for j in range(self.system.equation_count):
             if not (<Equation>self.system.equations[j]).exact:
                 (<Equation>self.system.equations[j]).linearise(block, self.system.no_focus, self.rate)
@@ -112,19 +124,19 @@ cdef class DrawFromLattice(PosteriorMove):
     The warm-up fits the lattices, and sets the number of points so that a row's weight is spread over about four.
     """
 
-    cdef int rarest
+    cdef bint draws  # or only tunes, where a Hamiltonian move draws from the lattice anyway
 
     def __init__(self, plan, Parts parts):
         PosteriorMove.__init__(self, plan, parts)
-        self.rarest, self.every = plan.every, 1
+        self.draws = plan.kind == "lattice"
 
     cdef void step(self, Clock clock) noexcept nogil:
         cdef bint early = clock.sweep < min(40, clock.warmup)
-        if not early and clock.sweep % self.rarest:
-            return
-        if clock.sweep < max(clock.warmup * 3 // 4, min(40, clock.warmup)):
+        if early or (clock.sweep < clock.warmup * 3 // 4 and clock.sweep % 2 == 0):
+            self.set_summing(True)
             self.refit(<LatticePosterior>self.posterior, 0.3 if early else 0.08, not early and clock.sweep % 16 == 0)
-        else:
+            self.set_summing(False)
+        elif self.draws:
             self.posterior.hold_during(self.posterior)
 
     cdef void refit(self, LatticePosterior lattice, double rate, bint resize) noexcept nogil:

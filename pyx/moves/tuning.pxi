@@ -60,7 +60,7 @@ cdef class Metric(Owner):
         """If the steps' moments are L L', and L' (the changes' moments) L is V C^2 V', then 1 / H = L V / C V' L'."""
         cdef int j, size = self.size
         # As if a few steps had found the present axes right, which keeps them where nothing was seen.
-        cdef double ridge = (0.5 + 0.05 * self.steps) / (2 * size)
+        cdef double ridge = (0.5 + 0.005 * self.steps) / (2 * size)
         for j in range(size):
             self.step_moments[j * size + j] += ridge
             self.change_moments[j * size + j] += ridge
@@ -85,6 +85,7 @@ cdef class Tuner:
 
     cdef Metric metric
     cdef double longest_step, ceiling
+    cdef double mean_log_step  # over the last tenth
     cdef Py_ssize_t window_start, window_end
 
     def __init__(self, Metric metric, double longest_step, double ceiling):
@@ -96,6 +97,11 @@ cdef class Tuner:
             self.window_start, self.window_end = 0, 6
         cdef double gain = 3 / sqrt(8 + 4 * (clock.sweep - self.window_start))
         self.longest_step = min(max(self.longest_step * exp(gain * (acceptance - ACCEPTANCE)), 1e-8), self.ceiling)
+        cdef Py_ssize_t averaged = clock.sweep + 1 - clock.warmup * 9 // 10
+        if averaged > 0:
+            self.mean_log_step += (log(self.longest_step) - self.mean_log_step) / averaged
+        if clock.sweep == clock.warmup - 1:
+            self.longest_step = exp(self.mean_log_step)
         if self.window_end <= min(clock.sweep, last_update):
             self.metric.update()
             self.window_start, self.window_end = clock.sweep, max(clock.sweep + 6, clock.sweep * 3 // 2)

@@ -10,6 +10,7 @@ from small_models import MODELS, small_plan, small_table
 
 import mismeasure as mm
 from mismeasure.plan.moves import assign_moves
+from mismeasure.plan.problem import MovePlan
 from mismeasure.run.engine import engine
 
 
@@ -20,11 +21,12 @@ def test_gradient(model):
     for replicate, move in itertools.product(range(3), [move for move in moves if "hamiltonian" in move.kind]):
         chain, size = chain_at(draws, replicate, moves), len(move.axes)
         engine.advance([chain], 0, np.empty((1, 1, plan.state_size)), 1)
-        # A fourth-order difference, with steps long enough to rise above the rounding in exact rows.
-        steps = 0.05 + 1e-3 * np.multiply.outer([-2, -1, 1, 2], np.eye(size))
-        values = [[chain.log_density(move.focus, move.law, step)[0] for step in each] for each in steps]
-        gradient = chain.log_density(move.focus, move.law, np.full(size, 0.05))[1]
-        np.testing.assert_allclose(gradient, np.array([1, -8, 8, -1]) @ values / 12e-3, rtol=1e-5, atol=1e-4)
+        # A fourth-order difference. Exact rows need long steps, to rise above their rounding; splines need short ones.
+        length = 1e-3 if any(each.weight.max() > 1e10 for each in plan.problem.equations) else 1e-5
+        steps = 0.05 + length * np.multiply.outer([-2, -1, 1, 2], np.eye(size))
+        values = [[chain.log_density(move, step)[0] for step in each] for each in steps]
+        gradient = chain.log_density(move, np.full(size, 0.05))[1]
+        np.testing.assert_allclose(gradient, np.array([1, -8, 8, -1]) @ values / (12 * length), rtol=1e-5, atol=1e-4)
 
 
 def log_likelihood_change(model, table, start, end):
@@ -35,7 +37,7 @@ def log_likelihood_change(model, table, start, end):
     )
     chain, positions = chain_at(draws, 0, []), [start(plan), end(plan)]
     densities = [
-        chain.log_density((), -1, position - positions[0])[0] + position @ position / 2 for position in positions
+        chain.log_density(MovePlan(""), position - positions[0])[0] + position @ position / 2 for position in positions
     ]
     return densities[1] - densities[0], [
         Draws(plan, each[None], draws.true_values, draws.outcomes) for each in positions

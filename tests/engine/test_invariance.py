@@ -41,8 +41,12 @@ ALONE = [
     ("true_values", "power law"),
     ("jump", "spline spreads"),
     ("true_values", "quadratic"),
-    ("lattice", "quadratic"),
-    ("lattice", "curve by units, with limits"),
+    ("fit_lattice", "quadratic"),
+    ("fit_lattice", "curve by units, with limits"),
+    ("jump", "spline density"),
+    ("hamiltonian", "spline density"),
+    ("hamiltonian", "smooths"),
+    ("hamiltonian", "cubic, DP"),
     ("hamiltonian", "quadratic"),
     ("hamiltonian", "limits"),
     ("hamiltonian", "units"),
@@ -77,6 +81,7 @@ def test_move_alone(kind, model, effort):
     """But for the hidden states, which every move either needs or leaves stale."""
     plan = small_plan(model)
     moves = [move for move in assign_moves(plan) if move.kind in (kind, "hidden", "anchors")]
+    moves = [replace(move, kind="lattice") if move.kind == "fit_lattice" else move for move in moves]  # to draw too
     assert_invariant(plan, moves, REPLICATES * effort, sweeps=20)
 
 

@@ -22,13 +22,10 @@ def resolve(description: Described) -> Described:
     dispersion = family.dispersion if description.dispersion is None else description.dispersion
     correlated = {name for group in description.error_groups if not group.learned for name in group.names}
     has_ratio = description.variance_ratio is not None
-    is_curved = _is_curved(description)
     measured: dict[str, Measurement] = {}
     latent: dict[str, Latent | Normal] = {}
     for name in description.measured_names:
-        measured[name] = _with_error(
-            description.measured[name], Gaussian() if name in correlated or has_ratio else law, is_curved
-        )
+        measured[name] = _with_error(description.measured[name], Gaussian() if name in correlated or has_ratio else law)
         if population := description.population(name):
             transform = "log" if description.is_logged(name) else None
             latent[name] = replace(population, law=population.law or law, transform=transform)
@@ -36,6 +33,11 @@ def resolve(description: Described) -> Described:
             latent[name] = prior
     residual = description.residual or (Gaussian() if "cov" in description.priors or has_ratio else law)
     has_residual = description.family == "gaussian"
+    spread = _spread(residual)
+    if (
+        spread == "spline" and not description.measured_covariates
+    ):  # groups' populations differ in more than their means
+        spread = "linear" if _is_deconvolution(description) and any(description.parsed.right_side.terms) else "constant"
     return replace(
         description,
         link=link,
@@ -44,29 +46,20 @@ def resolve(description: Described) -> Described:
         measured=measured,
         latent=latent,
         residual=residual if has_residual else None,
-        spread=(description.spread or _spread(residual, is_curved and link == "identity")) if has_residual else None,
+        spread=(description.spread or spread) if has_residual else None,
     )
 
 
-def _with_error(measurement: Measurement, law: Law, is_curved: bool) -> Measurement:
+def _with_error(measurement: Measurement, law: Law) -> Measurement:
     if isinstance(measurement, Replicates):
         error = measurement.error or law
-        return replace(measurement, error=error, variance=measurement.variance or _spread(error, is_curved))
+        return replace(measurement, error=error, variance=measurement.variance or _spread(error))
     return replace(measurement, error=measurement.error or law) if isinstance(measurement, Proxy) else measurement
 
 
-def _spread(law: Law, is_curved: bool) -> str:
-    """Under a curve, a spread that grows with the true value would be mistaken for curvature."""
-    return "spline" if is_curved and not isinstance(law, Gaussian) else "constant"
-
-
-def _is_curved(description: Description) -> bool:
-    """Whether some term is more than a line in one true value or in its log."""
-    return not all(
-        expression.is_linear(name, in_log=False) or expression.is_linear(name, in_log=True)
-        for expression in description.measured_expressions.values()
-        for name in expression.variables
-    )
+def _spread(law: Law) -> str:
+    """The true values would absorb a spread that grows with them, and pass it off as slope or curvature."""
+    return "constant" if isinstance(law, Gaussian) else "spline"
 
 
 def _default_law(description: Description, link: str) -> Law:
@@ -85,9 +78,16 @@ def _default_law(description: Description, link: str) -> Law:
     is_gaussian = link == "identity" and all(isinstance(law, Gaussian | None) for law in named)
     spreads = [description.spread, *(each.variance for each in measurements if isinstance(each, Replicates))]
     has_limits = any(isinstance(measurement, Known) and measurement.has_limits for measurement in measurements)
-    is_deconvolution = not any(description.parsed.right_side.terms)
-    is_plain = is_gaussian and _is_linear(description) and not (has_limits or is_deconvolution or "spline" in spreads)
-    return Gaussian() if is_plain else DP()
+    needs_shapes = has_limits or _is_deconvolution(description) or "spline" in spreads
+    return Gaussian() if is_gaussian and _is_linear(description) and not needs_shapes else DP()
+
+
+def _is_deconvolution(description: Description) -> bool:
+    """Whether the response's true values are what is asked for: it alone is measured, on no terms or by replicates."""
+    if description.measured_covariates or not description.measured:
+        return False
+    is_replicated = all(isinstance(each, Replicates) for each in description.measured.values())
+    return is_replicated or not any(description.parsed.right_side.terms)
 
 
 def _is_linear(description: Description) -> bool:

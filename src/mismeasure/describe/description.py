@@ -48,7 +48,8 @@ class Description(Value):
         The population of a measured covariate's true values, as in `{"x": Latent(DP())}`. A `priors.Normal` gives
         each true value that fixed prior instead.
     residual, spread
-        The law of a gaussian response's residual, and its spread: "constant", or a "spline" in the true values.
+        The law of a gaussian response's residual, and its log spread: "constant", a "spline" in the true values, or
+        "linear" in the exact terms.
     variance_ratio
         For orthogonal regression: the response has an error whose variance is this many times that of one reading of
         the covariate. `sd(y)` remains as the equation error, unless its prior is `Fixed(0)`.
@@ -211,7 +212,7 @@ class Description(Value):
         if self.family == "binomial":
             self._require("trials", isinstance(self.trials, str), "the name of a column" + for_family)
         self._require("residual", isinstance(self.residual, Law | None), A_LAW)
-        self._require_choice("spread", SPREADS)
+        self._require_choice("spread", (*SPREADS, "linear"))
         for option, owner in {"trials": "binomial", "residual": "gaussian", "spread": "gaussian"}.items():
             if getattr(self, option) is not None and self.family != owner:
                 raise ModelError(f"{option} is only for the {owner} family, not {self.family}.")
@@ -229,12 +230,12 @@ class Description(Value):
             )
 
     def _check_spread(self) -> None:
-        if self.spread != "spline":
+        if self.spread in (None, "constant"):
             return
-        if not self.measured_covariates:
+        if self.spread == "spline" and not self.measured_covariates:
             raise ModelError("spread='spline' is a function of true values, so it needs a measured covariate.")
         if len(self.response_names) > 1 or "cov" in self.priors:
-            raise ModelError("spread='spline' needs a single response, and no priors['cov'].")
+            raise ModelError(f"spread={self.spread!r} needs a single response, and no priors['cov'].")
 
     def _check_covariance(self) -> None:
         for key, each in self.priors.items():

@@ -8,7 +8,7 @@ from mismeasure.describe.values import Value
 from mismeasure.priors import Exponential, Fixed, GammaPrecision, HalfT, Normal
 
 MAX_COMPONENTS = 100
-A_LAW = "a law: Gaussian(), StudentT(), Mixture(k) or DP()"
+A_LAW = "a law: Gaussian(), StudentT(), Mixture(k), DP() or SplineDensity()"
 
 ScalePrior = HalfT | Exponential | GammaPrecision | Normal | Fixed
 
@@ -66,7 +66,18 @@ class DP(Value):
         _check_component_priors(self)
 
 
-Law = Gaussian | StudentT | Mixture | DP
+@dataclass(frozen=True, repr=False)
+class SplineDensity(Value):
+    """A smooth density: a mixture of this many quadratic B-splines, 25 by default, on an even grid over the data."""
+
+    splines: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.splines is not None:
+            self._require_count("splines", 5, MAX_COMPONENTS)
+
+
+Law = Gaussian | StudentT | Mixture | DP | SplineDensity
 
 
 def _check_component_priors(law: Mixture | DP) -> None:

@@ -65,12 +65,11 @@ def measurement_errors(
     match measurement:
         case Replicates():
             occasions = Occasions(layout, measurement, scaled, true_value.first, exact, signal.scaling.unit)
-            noise = _learned_noise(true_value, signal.scaling.unit, scaled, occasions.error_sd, occasions.grid_step)
+            noise = _learned_noise(true_value, signal.scaling.unit, scaled, occasions.distances, occasions.grid_step)
             signals = [signal.form + shift for shift in occasions.shifts]
             error = Error(true_value, signals, scaled, measurement.error, noise, occasions=occasions)
             if measurement.variance == "spline":
-                name = f"error_spread({true_value.name})"
-                error = replace(error, spread=add_spline_spread(layout, name, true_value, *occasions.scatter))
+                error = replace(error, spread=add_spline_spread(layout, true_value, *occasions.scatter))
             return [error], true_value.form
         case Proxy():
             return [_proxy(layout, measurement, true_value, signal, values[0], exact)], true_value.form
@@ -84,11 +83,12 @@ def measurement_errors(
     return _berkson(layout, measurement, readings, true_value, signal, scaled)
 
 
-def _learned_noise(true_value: TrueValue, unit: float, readings: Floats, sd: float, step: float) -> Noise:
-    count = int(np.isfinite(readings).sum())
+def _learned_noise(true_value: TrueValue, unit: float, readings: Floats, rough: Floats, step: float) -> Noise:
+    count, sd = int(np.isfinite(readings).sum()), max(rough_sd(rough), 1e-12)
     # Rounding adds step^2 / 12. Atoms narrower than half a step could still trace the grid, so go that far if they fit.
     least_sd = min(max(0.7 * sd, step / math.sqrt(12)), step / 2)
-    return Noise(true_value.name, "error_", unit, count, sd, count, max(1, sd), least_sd)
+    wider = np.sqrt(2) * rough  # distances from a mean of two show a wild error at half its size
+    return Noise(true_value.name, "error_", unit, count, sd, count, max(1, sd), least_sd, rough=wider)
 
 
 def _proxy(
@@ -107,7 +107,8 @@ def _proxy(
         raise DataError(
             f"this is an exact function of {measurement.truth!r}, so it shows no error.", measurement.column
         )
-    noise = _learned_noise(true_value, scaling.unit, scaled, sd, min(grid_step(scaled[np.isfinite(scaled)]), 2 * sd))
+    step = min(grid_step(scaled[np.isfinite(scaled)]), 2 * sd)
+    noise = _learned_noise(true_value, scaling.unit, scaled, residuals[both], step)
     return Error(true_value, [form], scaled[None], measurement.error, noise)
 
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field
 
-from mismeasure.describe.laws import DP, Gaussian, Law, Mixture, StudentT
+from mismeasure.arrays import Floats
+from mismeasure.describe.laws import DP, Gaussian, Law, Mixture, SplineDensity, StudentT
 from mismeasure.errors import ModelError
 from mismeasure.plan.layout import Layout
 from mismeasure.plan.parameters import Blend, OwnParameter, Sd
 from mismeasure.plan.problem import LawPlan, MixturePlan, ScalePrior, StudentTPlan
 from mismeasure.plan.scale_priors import scale_prior
+from mismeasure.plan.spline_density import add_spline_density
 from mismeasure.plan.values import Number
 
 TRUNCATION = 10
@@ -36,6 +38,7 @@ class Noise:
     may_vanish: bool = False  # whether errors elsewhere could account for all of it
     given: tuple[ScalePrior, str] | None = None  # a prior on its sd that came with the measurement
     inherited: Blend = field(default_factory=dict)  # what the reported noise has of other laws, besides this one
+    rough: Floats | None = field(default=None, compare=False)  # noisy stand-ins for its draws
 
     def name(self, quantity: str) -> str:
         return f"{self.role}{quantity}({self.subject})"
@@ -62,6 +65,14 @@ def add_law(layout: Layout, law: Law, noise: Noise) -> int:
             return layout.add_law(LawPlan(layout.values.slot(add_sd(layout, noise)), noise.count, noise.floor))
         case StudentT():
             return layout.add_law(_student_t(layout, law, noise))
+        case SplineDensity():
+            assert noise.rough is not None
+            plan = add_spline_density(layout, law.splines, noise.rough, noise.guess, noise.count)
+            words = (
+                f"from {len(plan.centres)} B-splines, whose log weights have normal second differences of learned sd"
+            )
+            _report_derived_sd(layout, noise, words, "it is derived from the splines' weights")
+            return layout.add_law(plan)
     return layout.add_law(_mixture(layout, law, noise))
 
 

@@ -45,7 +45,7 @@ class Layout:
     own_count: int = 0
     scales: list[FreeScale] = field(default_factory=list)
     groups: list[Coefficients] = field(default_factory=list)
-    penalties: list[tuple[Value, Value, float, float]] = field(default_factory=list)
+    funnels: list[tuple[Value, Value, float, float, float]] = field(default_factory=list)
     laws: list[LawPlan] = field(default_factory=list)
     variables: list[VariablePlan] = field(default_factory=list)
     equations: list[EquationPlan] = field(default_factory=list)
@@ -70,7 +70,8 @@ class Layout:
         return len(self.laws) - 1
 
     def add_additive(self, form: Form, law: int, weight: Floats, **details: Any) -> None:
-        self.equations.append(form.equation(self.values, weight, self.laws[law].scale, law=law, **details))
+        details |= {"law": law, "has_normal_law": self.laws[law].kind != "spline"}
+        self.equations.append(form.equation(self.values, weight, self.laws[law].scale, **details))
 
     def add_coefficients(self, group: Coefficients) -> list[Value]:
         """Returns the values that the group sets."""
@@ -137,16 +138,17 @@ class Layout:
         basis[range(len(self.scales)), [scale.slot for scale in self.scales]] = 1
         if not len(basis):
             raise ModelError("Every parameter is fixed, so there is nothing to fit.")
+        funnels = []
+        for own, scale, information, score, guess in self.funnels:
+            coordinate, of_scale = np.abs(basis[:, [own.slot, scale.slot]]).argmax(0).tolist()
+            funnels.append((coordinate, of_scale, information, score * basis[coordinate, own.slot], guess))
         problem = Problem(
             cuts,
             origin,
             basis,
             tuple(self.values.program),
             tuple(scale.prior for scale in self.scales),
-            tuple(
-                (int(np.abs(basis[:, own.slot]).argmax()), int(basis[:, scale.slot].argmax()), share, log_guess)
-                for own, scale, share, log_guess in self.penalties
-            ),
+            tuple(funnels),
             tuple(self.laws),
             tuple(self.variables),
             tuple(self.equations),

@@ -24,26 +24,39 @@ def assign_moves(plan: Plan) -> list[MovePlan]:
             moves.append(MovePlan("swap_atoms", law=number))
         if isinstance(law, StudentTPlan) and law.excess_prior.kind != "fixed":
             moves.append(MovePlan("tail_weight", law=number, coordinate=coordinate, prior=law.excess_prior))
-        if law.kind != "gaussian":
+        if law.is_hidden:
             moves.append(MovePlan("hidden", law=number))
         if isinstance(law, MixturePlan):
             moves.append(MovePlan("atoms", law=number, coordinate=coordinate))
-    moves += _true_values(problem)
+    moves += _true_values(problem, focuses)
     mixtures = [number for number, law in enumerate(problem.laws) if isinstance(law, MixturePlan)]
+    stale: tuple[int, ...] = ()
     for focus in focuses or [()]:
+        moves += [MovePlan("hidden", law=law) for law in stale]
         # A law's weights move along with the true values in its equations.
         linked = {equation.law for equation in problem.equations if equation.involved.intersection(focus)}
         if laws := tuple(law for law in mixtures if law in linked or not focus):
             lifts = np.zeros((len(laws), problem.dimension))
             moves.append(MovePlan("sticks", focus=focus, laws=laws, lifts=lifts, axes=axes))
-        moves.append(MovePlan("hamiltonian", focus=focus, axes=axes, log_knees=log_knees))
+        stale = tuple(law for law in mixtures if _bends(problem, law, focus))
+        if problem.bent.intersection(focus):
+            moves.append(MovePlan("fit_lattice", focus=focus, summed=stale))
+        moves.append(MovePlan("hamiltonian", focus=focus, summed=stale, axes=axes, log_knees=log_knees))
     return moves
 
 
 def row_moves(problem: Problem) -> list[MovePlan]:
     """Those that leave the parameters alone."""
-    hidden = [MovePlan("hidden", law=number) for number, law in enumerate(problem.laws) if law.kind != "gaussian"]
-    return _anchors(problem) + _jumps(problem) + hidden + [replace(move, every=1) for move in _true_values(problem)]
+    hidden = [MovePlan("hidden", law=number) for number, law in enumerate(problem.laws) if law.is_hidden]
+    true_values = [replace(move, every=1) for move in _true_values(problem, _focuses(problem))]
+    lattices = [MovePlan("lattice", focus=(variable,)) for variable in sorted(problem.bent)]
+    return _anchors(problem) + _jumps(problem) + hidden + true_values + lattices
+
+
+def _bends(problem: Problem, law: int, focus: tuple[int, ...]) -> bool:
+    """A narrow atom's label would pin such a law's predictor, and make each row's lattice too coarse."""
+    under = [equation for equation in problem.equations if equation.law == law]
+    return all(any(set(each.variables).intersection(focus) for each in equation.functions) for equation in under)
 
 
 def _summed(problem: Problem, axes: Floats, log_knees: Floats) -> list[MovePlan]:
@@ -52,6 +65,8 @@ def _summed(problem: Problem, axes: Floats, log_knees: Floats) -> list[MovePlan]
     mixed = [equation for equation in problem.equations if equation.law in flexible]
     is_plain = all(each.behind is None and each.limits is None for each in problem.variables) and not _anchors(problem)
     if problem.bent or not (is_plain and len(mixed) == 1 and len(mixed[0].terms) == 1 and mixed[0].weight.all()):
+        return []
+    if any(equation.spread for equation in problem.equations):
         return []
     (number,), (term,) = flexible, mixed[0].terms
     law = problem.laws[number]
@@ -101,29 +116,23 @@ def _first_rows(problem: Problem, variable: int) -> Integers:
     return np.arange(problem.rows) - (0 if behind is None else behind)
 
 
-def _true_values(problem: Problem) -> list[MovePlan]:
+def _true_values(problem: Problem, focuses: list[tuple[int, ...]]) -> list[MovePlan]:
     """One Metropolis step for all the rows of a large unit is seldom accepted, so each level has its own as well."""
     is_limited = any(variable.limits is not None for variable in problem.variables)
-    focuses, levels = _focuses(problem), _levels(problem)
-    extra = [level for level in levels if level not in focuses] if is_limited or _anchors(problem) else []
-    held_undisturbed = len(focuses + extra) == 1 and not problem.has_hidden_states and not is_limited
+    extra = [level for level in _levels(problem) if level not in focuses] if is_limited or _anchors(problem) else []
+    held_undisturbed = len(focuses + extra) == 1 and not problem.is_flexible and not is_limited
     every = 4 if held_undisturbed else 1
-    lattices = [MovePlan("lattice", every, (variable,)) for variable in sorted(problem.bent)]
-    return [MovePlan("true_values", every, focus) for focus in extra + focuses] + lattices
+    return [MovePlan("true_values", every, focus) for focus in extra + focuses]
 
 
 def _anchors(problem: Problem) -> list[MovePlan]:
-    return (
-        [MovePlan("anchors")]
-        if any((each.involved or each.spread) and not each.is_exact for each in problem.equations)
-        else []
-    )
+    return [MovePlan("anchors")] if any(each.involved and not each.is_exact for each in problem.equations) else []
 
 
 def _jumps(problem: Problem) -> list[MovePlan]:
     """Often where a true value's law can be far from normal; rarely where they only guard the tails."""
     is_curved = problem.bent or any(term.curve for equation in problem.equations for term in equation.terms)
-    if not (problem.has_hidden_states or _anchors(problem) or problem.bent):
+    if not (problem.is_flexible or _anchors(problem) or problem.bent):
         return []
-    every = 4 if is_curved or problem.has_hidden_states else 16
+    every = 4 if is_curved or problem.is_flexible else 16
     return [MovePlan("jump", every, (k,)) for k, variable in enumerate(problem.variables) if not variable.is_reading]

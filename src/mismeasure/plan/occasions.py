@@ -43,7 +43,8 @@ class Occasions:
         shifts = self.contrasts @ self.fitted
         self.within = float(np.linalg.norm(deviations - (shifts[:, None] - shifts @ self.shares) * self.present))
         distances, telling = _distances(self.readings - shifts[:, None], self.present, first, exact)
-        self.error_sd = max(rough_sd(distances[telling]), 1e-12)
+        self.distances = distances[telling]
+        self.error_sd = max(rough_sd(self.distances), 1e-12)
         # By row: the root mean square of those distances, and about how many independent errors it stands for.
         self.scatter = np.sqrt((distances**2 * telling).sum(0) / np.maximum(telling.sum(0), 1)), telling.sum(0) / 2
         self._refuse_coarse_rounding(measurement)

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from mismeasure.arrays import Floats
-from mismeasure.plan.problem import MixturePlan, Problem
+from mismeasure.plan.problem import MixturePlan, Problem, SplineDensityPlan
 from mismeasure.plan.values import Number, Value
 
 # Noise as a sum of independent laws: by the law's number, what it is multiplied by.
@@ -60,6 +60,9 @@ class States:
         if isinstance(law, MixturePlan):
             weights, means, variances = self.atoms(law)
             return (weights * (means**2 + variances)).sum(-1)
+        if isinstance(law, SplineDensityPlan):
+            splines = self.own[..., law.weights] @ law.centres**2 + law.step**2 / 4
+            return (1 - law.trace) * splines + law.trace * law.trace_sd**2
         return law.floor + np.exp(2 * self.values[..., law.scale])
 
     def covariance(self, first: Blend, second: Blend) -> Floats:

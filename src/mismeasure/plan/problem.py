@@ -13,7 +13,7 @@ from mismeasure.arrays import Floats, Integers
 
 BLOCK = 256  # rows handled at once: the arrays of one block stay in the first two caches
 Instruction = tuple[str, int, int, int]  # operation, then the slots of its result and its operands
-Penalty = tuple[int, int, float, float]  # see system.pxi
+Funnel = tuple[int, int, float, float, float]  # see moves/chart.pxi; the last is a guess at the scale
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class LawPlan:
     count: float  # of observations
     floor: float  # added to its variance, or to every atom's
     kind = "gaussian"
+    is_hidden = False  # whether its rows have hidden states
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class StudentTPlan(LawPlan):
     df: slice  # among the laws' own parameters
     excess_prior: ScalePrior  # of df - 2
     kind = "student_t"
+    is_hidden = True
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,24 @@ class MixturePlan(LawPlan):
     log_widths: slice
     log_concentration: slice
     kind = "mixture"
+    is_hidden = True
+
+
+@dataclass(frozen=True, eq=False)
+class SplineDensityPlan(LawPlan):
+    """Its scale is fixed, and only shapes proposals."""
+
+    centres: Floats
+    basis: Floats  # (coefficient, spline): of the log weights
+    slots: tuple[int, ...]
+    weights: slice  # among the laws' own parameters, though the position sets them
+    trace: float  # the weight of a wide normal
+    trace_sd: float
+    kind = "spline"
+
+    @property
+    def step(self) -> float:
+        return float(self.centres[1] - self.centres[0])
 
 
 @dataclass(frozen=True)
@@ -91,18 +111,20 @@ class Step:
 
 @dataclass(frozen=True, eq=False)
 class SplineBasis:
-    """Functions that are cubic between the knots, each piece about the knot on its left, and straight beyond them."""
+    """Natural cubic splines, each a weighted sum of truncated powers.
+
+    With c = min(x, last knot), those are 1, x, x - c, and max(c - knot, 0)^3 for each knot but the last.
+    """
 
     knots: Floats
-    pieces: Floats  # (function, piece, power); the first piece is about the first knot
+    weights: Floats  # (function, power)
 
     def at(self, x: Floats) -> Floats:
         """With the functions on a new first axis."""
-        piece = np.searchsorted(self.knots, x)
-        distance, result = x - self.knots[np.maximum(piece - 1, 0)], self.pieces[:, piece, 3]
-        for power in (2, 1, 0):
-            result = result * distance + self.pieces[:, piece, power]
-        return result
+        inside = np.minimum(x, self.knots[-1])
+        distances = np.maximum(np.add.outer(-self.knots[:-1], inside), 0)
+        powers = np.concatenate([[np.ones_like(inside), x, x - inside], distances * distances * distances])
+        return np.tensordot(self.weights, powers, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,6 +165,7 @@ class EquationPlan:
     family: str | None = None
     link: str = "identity"
     is_dispersed: bool = False
+    has_normal_law: bool = True  # given the hidden states
     variances: Floats | None = None  # known by row, and added to a normal law's
     trials: Floats | None = None
     bars: Floats | None = None  # of the two-piece family: the sds below and above
@@ -157,10 +180,16 @@ class EquationPlan:
     def involved(self) -> frozenset[int]:
         return frozenset(self.variables).union(*(each.variables for each in self.functions + self.spread))
 
+    def shares_spread(self, other: EquationPlan) -> bool:
+        """As a variable's replicates do."""
+        slots, others = ([each.slots for each in plan.spread] for plan in (self, other))
+        return bool(slots) and (slots, self.law, self.involved) == (others, other.law, other.involved)
+
     @cached_property
     def is_exact(self) -> bool:
         """Whether it is normal in the true values that none of its functions has, given its rows' hidden states."""
-        return self.anchors is None and not (self.spread or any(term.curve for term in self.terms))
+        is_curved = any(term.curve for term in self.terms) or any(each.variables for each in self.spread)
+        return self.anchors is None and self.has_normal_law and not is_curved
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,7 +216,7 @@ class Problem:
     basis: Floats
     program: tuple[Instruction, ...]
     scale_priors: tuple[ScalePrior, ...]
-    penalties: tuple[Penalty, ...]
+    funnels: tuple[Funnel, ...]
     laws: tuple[LawPlan, ...]
     variables: tuple[VariablePlan, ...]
     equations: tuple[EquationPlan, ...]
@@ -201,7 +230,7 @@ class Problem:
         return len(self.basis)
 
     @property
-    def has_hidden_states(self) -> bool:
+    def is_flexible(self) -> bool:
         return any(law.kind != "gaussian" for law in self.laws)
 
     @cached_property
@@ -270,6 +299,7 @@ class MovePlan:
     focus: tuple[int, ...] = ()  # variables
     law: int = -1
     laws: tuple[int, ...] = ()
+    summed: tuple[int, ...] = ()  # laws
     coordinate: int = -1
     coordinates: range = range(0)
     prior: ScalePrior | None = None

@@ -66,7 +66,7 @@ def _is_plain_reading(problem: Problem, equation: EquationPlan) -> bool:
     """Whether it says only that its outcome is the true value plus an error of known variance."""
     return (
         equation.is_exact
-        and not equation.functions
+        and not (equation.functions or equation.spread)
         and len(equation.terms) == 1
         and _slope(problem, equation, 0) == 1
         and not len(equation.columns)

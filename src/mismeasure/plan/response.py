@@ -21,7 +21,7 @@ from mismeasure.plan.linked_target import linked_target
 from mismeasure.plan.predictor import Regressors, Target
 from mismeasure.plan.problem import ScalePrior
 from mismeasure.plan.scaling import Scaling, grid_step, rough_sd
-from mismeasure.plan.spreads import add_spline_spread, spread_form
+from mismeasure.plan.spreads import add_linear_spread, add_spline_spread, spread_form
 from mismeasure.plan.structure import Population
 from mismeasure.plan.true_value import Feature
 from mismeasure.plan.values import Number
@@ -105,13 +105,7 @@ def _add_additive(
         blends, regression.scale, regression.loadings = add_inverse_wishart(layout, prior, noises, np.array(residuals))
     else:
         blends = add_correlated_laws(layout, [model.residual] * len(names), noises)
-    spread = None
-    if model.spread == "spline":
-        spread = Form()
-        for name in model.measured_covariates:
-            true_value = regressors.features.true_values[name]
-            label = f"spread({names[0]}, {name})"
-            spread += spread_form(add_spline_spread(layout, label, true_value, rough, 1.0 * seen), true_value)
+    spread = _add_spread(layout, model, regressors, rough, seen)
     for law, form in innovations(forms, blends):
         layout.add_additive(form, law, seen, spread=spread)
     for name, mean, blend, noise in zip(names, means, blends, noises, strict=True):
@@ -120,13 +114,27 @@ def _add_additive(
     return regression
 
 
+def _add_spread(layout: Layout, model: Description, regressors: Regressors, rough: Floats, seen: Floats) -> Form | None:
+    if model.spread == "linear" and regressors.columns:
+        scaled = list(zip(regressors.scalings, regressors.columns, strict=False))
+        return add_linear_spread(
+            layout, model.response_names[0], regressors.terms[: len(scaled)], scaled, rough, 0.7 * seen
+        )
+    if model.spread != "spline":
+        return None
+    true_values = [regressors.features.true_values[name] for name in model.measured_covariates]
+    return sum((spread_form(add_spline_spread(layout, each, rough, 1.0 * seen), each) for each in true_values), Form())
+
+
 def _residual_noise(model: Description, name: str, unit: float, outcome: Floats, residuals: Floats) -> Noise:
     guess = rough_sd(residuals)
     if guess < 1e-10 and not model.measured:
         raise DataError("the covariates give the response exactly, so it has no residual.", name)
     guess = max(guess, 1e-3 if name in model.measured_responses.values() else 1e-8)
     least_sd = min(grid_step(outcome) / math.sqrt(12), 0.7 * guess)
-    return Noise(name, "", unit, len(outcome), guess, len(outcome) / 2, 1, least_sd, bool(model.measured))
+    return Noise(
+        name, "", unit, len(outcome), guess, len(outcome) / 2, 1, least_sd, bool(model.measured), rough=residuals
+    )
 
 
 def _add_linked(
@@ -150,12 +158,11 @@ def _add_linked(
     form, residuals = regressors.add_predictor(layout, Target(scaling, linked - centred, seen, precision, level))
     form += Form.of(column=centred)
     anchors = linked if model.measured else linked - residuals
-    if model.spread == "spline":
-        raise ModelError("spread='spline' needs the identity link. For a spread that grows with the mean, use gamma.")
     if model.residual is not None:
-        noise = _residual_noise(model, name, unit, y[seen], (y - np.exp(linked - residuals))[seen])
-        law = add_law(layout, model.residual, noise)
-        layout.add_additive(form, law, seen, outcome=y, link="log", anchors=anchors)
+        rough = y - np.exp(linked - residuals)
+        law = add_law(layout, model.residual, _residual_noise(model, name, unit, y[seen], rough[seen]))
+        spread = _add_spread(layout, model, regressors, rough, seen)
+        layout.add_additive(form, law, seen, outcome=y, link="log", anchors=anchors, spread=spread)
         return Regression(populations={name: Population(form, {law: 1.0})}, units={name: unit})
     if feature is not None:
         # The gamma density of log(y) at eta is that of 1 at eta - log(y).

@@ -58,49 +58,63 @@ def wiggles(knots: Floats, x: Floats, weights: Floats) -> SplineBasis:
     gaps, curvatures = np.diff(knots), cardinal(knots[1:-1], 2)
     form = np.diag(gaps[:-1] + gaps[1:]) / 3 + (np.diag(gaps[1:-1], 1) + np.diag(gaps[1:-1], -1)) / 6
     at_knots = np.linalg.pinv(np.linalg.cholesky(form).T @ curvatures)
+    return through(knots, standardised(at_knots, knots, through(knots, at_knots).at(x).T, x, weights))
+
+
+def standardised(values: Floats, at: Floats, in_rows: Floats, x: Floats, weights: Floats) -> Floats:
+    """Functions with these values `at` some points and `in_rows` at x, less their lines, rotated and scaled."""
     root = np.sqrt(weights / weights.sum())[:, None]
-    lines, columns = root * np.column_stack([np.ones(len(x)), x]), root * _through(knots, at_knots).at(x).T
+    lines, columns = root * np.vander(x, 2), root * in_rows
     slopes = np.linalg.lstsq(lines, columns, rcond=None)[0]
-    at_knots, columns = at_knots - np.column_stack([np.ones(len(knots)), knots]) @ slopes, columns - lines @ slopes
+    columns -= lines @ slopes
     squares, rotation = np.linalg.eigh(columns.T @ columns)
-    return _through(knots, at_knots @ rotation[:, ::-1] / math.sqrt(squares.sum()))
+    return (values - np.vander(at, 2) @ slopes) @ rotation[:, ::-1] / math.sqrt(squares.sum())
 
 
-def _through(knots: Floats, values: Floats) -> SplineBasis:
+def through(knots: Floats, values: Floats) -> SplineBasis:
     """The natural cubic splines with these values, by knot and function."""
     spline = CubicSpline(knots, values, bc_type="natural")
-    pieces = np.zeros((values.shape[1], len(knots) + 1, 4))
-    pieces[:, 1:-1] = spline.c[::-1].T
-    for end in (0, -1):
-        pieces[:, end, 0], pieces[:, end, 1] = values[end], spline(knots[end], 1)
-    return SplineBasis(knots, pieces)
+    left, right = spline(knots[[0, -1]], 1)
+    cubes = np.diff(spline.c[0], axis=0, prepend=0)
+    return SplineBasis(knots, np.column_stack([values[0] - left * knots[0], left, right - left, *cubes]))
 
 
 def add_penalised(
-    layout: Layout, name: str, columns: Floats, residuals: Floats, precision: Floats, reach: float, unit: float
+    layout: Layout,
+    name: str | None,
+    columns: Floats,
+    residuals: Floats,
+    precision: Floats,
+    reach: float,
+    unit: float,
+    firm: bool = False,
 ) -> tuple[tuple[Number, ...], Floats]:
     """Coefficients for the columns that are normal with one learned sd, given rough residuals for them to explain.
 
-    Also returns what a rough fit explains. A coefficient that the data fix mixes well as itself, and one that they do
-    not as a multiple of the sd. So each is sd^(1 - share) times its coordinate, with `share` the data's part in its
-    precision at the least sd that is plausible.
+    Also returns what a rough fit explains. The sd is reported if it has a name. Its prior is a half t with scale
+    `reach`, or if `firm` an exponential with that mean.
     """
     information, score = (columns**2 * precision).sum(1) + 1e-12, columns @ (precision * residuals)
     sizes = reach * np.geomspace(1e-3, 3, 50)
     growth = 1 + sizes[:, None] ** 2 * information
     evidence = 0.5 * (score**2 * sizes[:, None] ** 2 / growth - np.log(growth)).sum(1) - sizes / reach
-    guess, plausible = float(sizes[(evidence + np.log(sizes)).argmax()]), evidence > evidence.max() - 4
-    shares = (1 - 1 / growth[plausible.argmax()]) * ~plausible[0]
+    guess = float(sizes[(evidence + np.log(sizes)).argmax()])
     prior = ScalePrior("half_t", 3, reach), f"HalfT(df=3, scale={reach * unit:.3g})"
-    log_sd = layout.add_reported_scale(name, prior, guess, 1 + 2 * shares.sum(), unit)
+    if firm:
+        prior = ScalePrior("exponential", 1 / reach), f"Exponential(rate={1 / (reach * unit):.3g})"
+    known = 1 + 2 * (1 - 1 / (1 + guess**2 * information)).sum()
+    if name is None:
+        log_sd = layout.add_scale(prior[0], guess, known)
+    else:
+        log_sd = layout.add_reported_scale(name, prior, guess, known, unit)
     if not isinstance(log_sd, Value):
-        guess, shares = math.exp(log_sd), 0 * shares
-    coefficients = []
-    for share, each, pull in zip(shares.tolist(), information, score, strict=True):
+        guess = math.exp(log_sd)
+    sd, coefficients = exp(log_sd), []
+    for each, pull in zip(information, score, strict=True):
         coordinate = layout.add_standard_normal(pull / each / guess, each * guess**2)
         if isinstance(log_sd, Value):
-            layout.penalties.append((coordinate, log_sd, share, math.log(guess)))
-        coefficients.append(coordinate * exp((1 - share) * log_sd + share * math.log(guess)))
+            layout.funnels.append((coordinate, log_sd, each, pull, guess))
+        coefficients.append(coordinate * sd)
     return tuple(coefficients), (score / (information + guess**-2)) @ columns
 
 

@@ -2,39 +2,41 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from mismeasure.arrays import Floats
-from mismeasure.bind.dataset import Design
 from mismeasure.plan.coefficients import Affine, Coefficients
 from mismeasure.plan.forms import Form, Piece
 from mismeasure.plan.layout import Layout
-from mismeasure.plan.problem import SplineBasis, Step
+from mismeasure.plan.problem import Step
 from mismeasure.plan.scaling import Scaling
-from mismeasure.plan.smooths import Smooth, add_penalised, default_knots, report, wiggles
+from mismeasure.plan.smooths import Smooth, add_penalised, default_knots, through, wiggles
 from mismeasure.plan.true_value import TrueValue
 
 KNOTS = 6
 SLOPE_SD = 0.5  # of the log spread, for each sd of what it depends on
-WIGGLE = 0.15  # the scale of the prior on its departure from a line
+WIGGLE = 0.15  # the prior mean of its departure from a line
+TAIL = 1.5  # sds, where the tails begin
 INFORMATION = 1.0  # on the log sd, of one rough residual: half of what an exact normal one has
 
 
-def add_spline_spread(layout: Layout, name: str, true_value: TrueValue, residuals: Floats, counts: Floats) -> Smooth:
+def add_spline_spread(layout: Layout, true_value: TrueValue, residuals: Floats, counts: Floats) -> Smooth:
     """A spline in a true value. `residuals` are each row's root mean square of `counts` rough ones."""
-    x, working = true_value.proxy, _working(residuals, counts)
-    basis = wiggles(default_knots(x[counts > 0], KNOTS), x, counts)
-    line = Scaling.of(x[counts > 0])
-    column = line.apply(x)
-    information = INFORMATION * (counts @ column**2) * SLOPE_SD**2
-    slope = layout.add_standard_normal(counts @ (column * working) / (counts @ column**2) / SLOPE_SD, information)
-    coefficients, _ = add_penalised(layout, f"sd({name})", basis.at(x), working, INFORMATION * counts, WIGGLE, 1)
-    straight = np.zeros((1, *basis.pieces.shape[1:]))
-    straight[0, :, 0], straight[0, :, 1] = line.apply(np.append(basis.knots[0], basis.knots)), 1 / line.unit
-    basis = SplineBasis(basis.knots, np.vstack([SLOPE_SD * straight, basis.pieces]))
-    smooth = Smooth(true_value.scaling, basis, (slope, *coefficients))
-    report(layout, name, smooth, x[counts > 0], 1, f"a smoothing spline, with slope Normal(0, {SLOPE_SD}) for each sd")
-    return smooth
+    x, working, line = true_value.proxy, _working(residuals, counts), Scaling.of(true_value.proxy[counts > 0])
+    # The prior is set on a scale that draws the tails in. A far row's spread then goes as a power of x, not as exp(x).
+    drawn_in = np.arcsinh(line.apply(x) / TAIL)
+    knots, unit = default_knots(drawn_in[counts > 0], KNOTS), Scaling.of(drawn_in[counts > 0]).unit
+    values = np.vstack([SLOPE_SD * knots / unit, wiggles(knots, drawn_in, counts).at(knots)]).T
+    knots = line.undo(TAIL * np.sinh(knots))
+    basis = through(knots, values - np.average(through(knots, values).at(x), 1, counts))
+    column, *columns = basis.at(x)
+    information = counts @ column**2
+    slope = layout.add_standard_normal(counts @ (column * working) / information, INFORMATION * information)
+    # A heavy tail would let a spread all but vanish about one row.
+    coefficients, _ = add_penalised(layout, None, np.array(columns), working, INFORMATION * counts, WIGGLE, 1, True)
+    return Smooth(true_value.scaling, basis, (slope, *coefficients))
 
 
 def spread_form(smooth: Smooth, true_value: TrueValue) -> Form:
@@ -42,22 +44,27 @@ def spread_form(smooth: Smooth, true_value: TrueValue) -> Form:
 
 
 def add_linear_spread(
-    layout: Layout, label: str, design: Design, residuals: Floats, counts: Floats
-) -> tuple[Form, list[Scaling]]:
-    """Linear in exact columns. Also returns their scalings."""
-    scalings = [Scaling.of(column) for column in design.exact.T]
-    columns = np.array([scaling.apply(column) for scaling, column in zip(scalings, design.exact.T, strict=True)])
+    layout: Layout,
+    subject: str,
+    names: Sequence[str],
+    scaled: Sequence[tuple[Scaling, Floats]],
+    rough: Floats,
+    counts: Floats,
+) -> Form:
+    """Linear in exact columns."""
+    scalings, pieces = zip(*scaled, strict=True)
+    columns = np.array(pieces)
     weighted, size = SLOPE_SD * INFORMATION * columns * counts, len(columns)
     group = Coefficients(
-        names=tuple(label + name for name in design.names),
+        names=tuple(f"spread({subject}) ~ {name}" for name in names),
         default_prior=f"normal, with sd {SLOPE_SD} for each sd of the column",
         reported=Affine(np.zeros(size), np.diag([SLOPE_SD / scaling.unit for scaling in scalings])),
         values=Affine(np.zeros(size), SLOPE_SD * np.eye(size)),
         information=SLOPE_SD * weighted @ columns.T,
-        score=weighted @ _working(residuals, counts),
+        score=weighted @ _working(rough, counts),
         separable=np.eye(size),
     )
-    return Form(map(Piece, layout.add_coefficients(group), columns)), scalings
+    return Form(map(Piece, layout.add_coefficients(group), pieces))
 
 
 def _working(residuals: Floats, counts: Floats) -> Floats:

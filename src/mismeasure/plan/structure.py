@@ -61,13 +61,17 @@ def add_structure(
     guess = math.sqrt(reliability * scatter)
     # Atoms half a step wide cannot sit on the grid that the readings were rounded to.
     least_sd = min(error.grid_step / 2, 0.7 * guess) if is_same_scale else 0
-    noise = Noise(name, "", scaling.unit, units, guess, 2 * units * reliability**2, 1, least_sd, bool(design.measured))
+    information, rough = 2 * units * reliability**2, residuals[true_value.seen]
+    noise = Noise(name, "", scaling.unit, units, guess, information, 1, least_sd, bool(design.measured), rough=rough)
     law = add_law(layout, latent.law, noise)
     spread = None
     scalings: list[Scaling] = []
     if readings.spread is not None:
-        label = f"spread({name}) ~ "
-        spread, scalings = add_linear_spread(layout, label, readings.spread, residuals, true_value.seen * reliability)
+        scalings = [Scaling.of(column) for column in readings.spread.exact.T]
+        scaled = [(each, each.apply(column)) for each, column in zip(scalings, readings.spread.exact.T, strict=True)]
+        spread = add_linear_spread(
+            layout, name, readings.spread.names, scaled, residuals, true_value.seen * reliability
+        )
     layout.add_additive(mean - form, law, true_value.leads, spread=spread)
     return Population(mean, {law: 1.0}, regressors, None, true_value.name, spread, tuple(scalings))
 

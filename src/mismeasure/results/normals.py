@@ -10,7 +10,7 @@ from scipy import special
 
 from mismeasure.arrays import Floats
 from mismeasure.plan.parameters import Blend, States
-from mismeasure.plan.problem import MixturePlan, StudentTPlan
+from mismeasure.plan.problem import MixturePlan, SplineDensityPlan, StudentTPlan
 
 NEGLIGIBLE = 1e-9  # a component's weight
 T_NODES = 40
@@ -34,6 +34,14 @@ class Normals:
         law = state.problem.laws[number]
         if isinstance(law, MixturePlan):
             weights, means, variances = state.atoms(law)
+        elif isinstance(law, SplineDensityPlan):
+            # A B-spline is a sum of four half as wide. Halved twice, their sum is as smooth as that of normals.
+            weights, step = (1 - law.trace) * state.own[law.weights], law.step / 4
+            for _ in range(2):
+                weights = np.convolve(np.kron(weights, [1, 0])[:-1], np.array([1, 3, 3, 1]) / 8)
+            means = np.append(law.centres[0] + step * (np.arange(len(weights)) - 4.5), 0)
+            variances = np.append(np.full(len(weights), step**2 / 4), law.trace_sd**2)
+            weights = np.append(weights, law.trace)
         elif isinstance(law, StudentTPlan):
             # The trapezoid rule in the log of the gamma weight, which converges geometrically.
             half_df = state.own[law.df.start] / 2

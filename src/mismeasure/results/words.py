@@ -8,7 +8,7 @@ import numpy as np
 
 from mismeasure.bind.dataset import Readings
 from mismeasure.describe.description import Description
-from mismeasure.describe.laws import DP, Gaussian, Law, Mixture, StudentT
+from mismeasure.describe.laws import DP, Gaussian, Law, Mixture, SplineDensity, StudentT
 from mismeasure.describe.measurement import Berkson, Known, Measurement, Proxy, Replicates, SpreadPrior
 from mismeasure.priors import Normal
 from mismeasure.results.estimate import Estimate
@@ -70,6 +70,8 @@ def _response(estimate: Estimate) -> str:
         text += f"; its residual is {_law(model.residual)}"
     if model.spread == "spline":
         text += f", with a spread that is a spline in {listed(model.measured_covariates)}"
+    if model.spread == "linear":
+        text += ", with a log spread that is linear in the exact terms"
     if model.variance_ratio is not None:
         text += f", plus an error with {model.variance_ratio:g} times the variance of the covariate's"
     return text + ("." if event is None else f". The event is {event!r}.")
@@ -151,5 +153,7 @@ def _law(law: Law | None) -> str:
             return "Student t" + ("" if law.df is None else f" with {law.df:g} degrees of freedom")
         case Mixture():
             return f"a centred mixture of {law.k} normals"
+        case SplineDensity():
+            return "a mixture of B-splines"
     assert isinstance(law, DP)
     return "a centred Dirichlet-process mixture"

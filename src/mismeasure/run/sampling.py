@@ -46,7 +46,7 @@ class Sample:
 
 def sample(plan: Plan, moves: list[MovePlan], options: Options) -> Sample:
     most = _most_draws(plan, options)
-    usual_warmup = FLEXIBLE_WARMUP if plan.problem.has_hidden_states else WARMUP
+    usual_warmup = FLEXIBLE_WARMUP if plan.problem.is_flexible else WARMUP
     warmup = usual_warmup if options.warmup is None else options.warmup
     draws = options.draws or min(max(FIRST_DRAWS // options.chains, 250), most)
     shown = sys.stderr.isatty() or "ipykernel" in sys.modules if options.progress is None else options.progress

@@ -16,7 +16,10 @@ SCALE_SPREAD = 0.3  # more on each log scale, whose guesses are cruder
 def starting_state(plan: Plan, rng: np.random.Generator) -> Floats:
     problem, state = plan.problem, np.zeros(plan.state_size)
     scales = len(problem.scale_priors)
-    state[: problem.dimension] = plan.laplace.centre + SPREAD * rng.normal(size=problem.dimension) @ plan.laplace.axes
+    offsets = rng.normal(size=problem.dimension) @ plan.laplace.axes
+    # Where the data say little, three of the prior's own sds would be absurd.
+    spreads = np.minimum(SPREAD, 1 / np.linalg.norm(plan.laplace.axes, axis=0))
+    state[: problem.dimension] = plan.laplace.centre + spreads * offsets
     state[:scales] = plan.laplace.centre[:scales] + SCALE_SPREAD * rng.normal(size=scales)
     own = state[problem.dimension :]
     for law in problem.laws:
