@@ -2,7 +2,8 @@ MOVES = {
     "jump": Jump, "swap_atoms": SwapAtoms, "tail_weight": DrawTailWeight, "hidden": DrawHidden, "atoms": DrawAtoms,
     "anchors": MoveAnchors, "true_values": DrawTrueValues, "sticks": DrawSticks, "hamiltonian": Hamiltonian,
     "coefficients": DrawCoefficients, "covariance": DrawCovariance, "lattice": DrawFromLattice,
-    "fit_lattice": DrawFromLattice,     "summed_hamiltonian": SummedHamiltonian, "summed_labels": DrawSummedLabels,
+    "fit_lattice": DrawFromLattice, "summed_hamiltonian": SummedHamiltonian, "summed_labels": DrawSummedLabels,
+    "latent_responses": DrawLatentResponses, "urn": DrawFromUrn, "gates": DrawGates,
 }
 
 

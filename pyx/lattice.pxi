@@ -218,7 +218,7 @@ cdef class LatticePosterior(Posterior):
             work = block.work[(<Equation>self.inexact[k]).number]
             weighted(work.score, weight, slopes, block.size)
             weighted(work.by_scale, weight, slopes + block.stride, block.size)
-            if (<Equation>self.inexact[k]).spread.count:
+            if (<Equation>self.inexact[k]).sets_by_spread:
                 weighted(work.by_spread, weight, slopes + 2 * block.stride, block.size)
             (<Equation>self.inexact[k]).pull_back(block, focus, by_x)
             add_scores(work.score, x, by_bases + k * block.stride, by_slopes + k * block.stride, block.size)

@@ -1,15 +1,5 @@
 # One equation's part in a posterior: its message, and its share of the gradient.
 
-cdef double collect(Equation equation, const double* sums, double* by_values) noexcept nogil:
-    """Move an equation's slopes to the values that they are for, and return its normaliser."""
-    cdef ValueAndSlope normaliser = equation.log_normaliser()
-    cdef int j
-    for j in range(equation.coefficient_count):
-        by_values[equation.slots[j]] += sums[equation.first_sum + j]
-    by_values[equation.slots[equation.coefficient_count - 1]] += normaliser.slope
-    return normaliser.value
-
-
 cdef void add_unlinked(Equation equation, Block block, Focus focus) noexcept nogil:
     block.size = min(<Py_ssize_t>block.size, equation.rows - block.start)
     if block.size > 0:

@@ -85,7 +85,7 @@ cdef class Posterior(RowPass):
             self.by_values[(<Law>self.system.laws[j]).scale] += term.slope
             (<Law>self.system.laws[j]).collect(sums, self.by_values)
         for j in range(self.system.equation_count):
-            density += collect(<Equation>self.system.equations[j], sums, self.by_values)
+            density += (<Equation>self.system.equations[j]).collect(sums, self.by_values)
         for j in range(self.system.function_count):
             (<Function>self.system.functions[j]).collect(sums, self.by_values)
         self.system.program.pull_back(self.system.values, self.by_values)

@@ -133,10 +133,12 @@ cdef class Rows(Owner):
         return self.sums
 
     cdef void visit(self, RowPass job, Py_ssize_t b, int width, int thread) noexcept nogil:
+        if not self.signal.stop:
+            job.visit(self.block(b, width, thread))
+
+    cdef inline Block block(self, Py_ssize_t b, int width, int thread) noexcept nogil:
         cdef Block block = self.templates[thread]
-        if self.signal.stop:
-            return
         block.start, block.size = self.cuts[b], self.cuts[b + 1] - self.cuts[b]
         block.stream, block.sums = &self.streams[b], self.partial_sums + b * width
         fill(block.sums, 0, width)
-        job.visit(block)
+        return block

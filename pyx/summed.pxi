@@ -174,7 +174,7 @@ cdef class SummedPosterior(Posterior):
 
     cdef void label(self, Block block, const double* shares, const double* total) noexcept nogil:
         cdef double* left = take(&block, 1)
-        cdef uint8_t* labels = <uint8_t*>self.mixed.noise(block).hidden
+        cdef Label* labels = <Label*>self.mixed.noise(block).hidden
         cdef int i, k
         fill_uniform(block.stream, left, block.size)
         for i in range(block.size):

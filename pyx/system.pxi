@@ -1,4 +1,4 @@
-LAWS = {"gaussian": Law, "student_t": StudentTLaw, "mixture": MixtureLaw, "spline": SplineLaw}
+LAWS = {"gaussian": Law, "student_t": StudentTLaw, "mixture": MixtureLaw, "spline": SplineLaw, "urn": UrnLaw}
 FAMILIES = {
     "binomial": Binomial, "beta_binomial": BetaBinomial,
     "poisson": Poisson, "negative_binomial": NegativeBinomial, "gamma": Gamma, "two_piece": TwoPiece,
@@ -65,7 +65,8 @@ cdef class System(Owner):
         most_sums = max(self.sum_count + statistics, len(problem.laws) ** 2)
         # The most arrays taken at once: two triangles and a few a variable, a few an atom, one a law, and some more.
         variables = self.variable_count = len(true_values)
-        scratch = (variables + 10) * (variables + 1) + statistics + len(problem.laws) + 24
+        scratch = (variables + 10) * (variables + 1) + len(problem.laws) + 48
+        scratch += max([0] + [(<Law>law).scratch for law in self.law_list])
         scratch += max([0] + [2 * (<Function>each).depth + 16 for each in self.function_list])  # an expression's stack
         if problem.bent:
             scratch += (MOST_POINTS + 2) * (4 + 3 * self.equation_count) + 16
@@ -84,6 +85,7 @@ cdef class System(Owner):
         else:
             kind = AdditiveEquation if plan.variances is None else WidenedEquation
             kind = LogLinkEquation if plan.link == "log" else SpreadEquation if plan.spread else kind
+            kind = OrdinalEquation if plan.cut_slots else kind
             equation = kind(plan, number, self.problem.variables, self.law_list[plan.law])
         functions = equation.functions.items + equation.spread.items
         earlier = [j for j in range(number) if plan.shares_spread(self.problem.equations[j])]
@@ -96,7 +98,7 @@ cdef class System(Owner):
             [equation.slots[j] for j in range(equation.coefficient_count - 1)]
         )
         equation.first_sum = self.sum_count
-        self.sum_count += equation.coefficient_count
+        self.sum_count += equation.sum_count
         cdef Function function
         for function in functions:
             function.first_sum = self.sum_count

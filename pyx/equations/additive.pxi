@@ -57,6 +57,10 @@ cdef class AdditiveEquation(Equation):
         self.to_residuals(block, eta)
         self.law.log_density(self.noise(block), eta, out)
 
+    cdef void log_predictive(self, Block block, double* eta, double* out) noexcept nogil:
+        self.to_residuals(block, eta)
+        self.law.log_predictive(self.noise(block), eta, out)
+
     cdef void propose_noise(self, Block block, double* out) noexcept nogil:
         self.law.draw(self.noise(block), out)
 

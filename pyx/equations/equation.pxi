@@ -14,10 +14,10 @@ cdef class Equation(Owner):
 
     cdef int number  # its place in the system
     cdef int law_number  # or -1
-    cdef bint exact, has_multipliers, has_free_coefficients, has_free_scale
+    cdef bint exact, has_multipliers, has_free_coefficients, has_free_scale, sets_by_spread
     cdef Py_ssize_t rows  # fewer than the system's where it stands for sufficient statistics
     cdef int column_count, term_count, variable_count, curve_count, coefficient_count
-    cdef int first_sum  # where the slopes in its coefficients are among a block's sums
+    cdef int first_sum, sum_count  # where the slopes in its coefficients are among a block's sums
     cdef int* slots  # of its coefficients among the values
     cdef double* coefficients
     cdef double* outcome
@@ -38,6 +38,7 @@ cdef class Equation(Owner):
         self.anchors = NULL if plan.anchors is None else self.doubles(plan.anchors.copy())
         slots = [plan.constant, *plan.column_slots, *[term.slot for term in plan.terms], plan.scale]
         self.slots, self.coefficients, self.coefficient_count = self.integers(slots), self.zeros(len(slots)), len(slots)
+        self.sum_count = self.coefficient_count
         owners = [term.variable for term in plan.terms]
         self.variables, self.variable_count = self.integers(plan.variables), len(plan.variables)
         self.term_starts = self.integers([owners.index(variable) for variable in plan.variables] + [len(owners)])
@@ -242,6 +243,19 @@ cdef class Equation(Owner):
     cdef ValueAndSlope log_normaliser(self) noexcept nogil:
         """What `evaluate` and the laws leave out, for all rows."""
         return ValueAndSlope(0, 0)
+
+    cdef double collect(self, const double* sums, double* by_values) noexcept nogil:
+        """Move its slopes to the values that they are for, and return its normaliser."""
+        cdef ValueAndSlope normaliser = self.log_normaliser()
+        cdef int j
+        for j in range(self.coefficient_count):
+            by_values[self.slots[j]] += sums[self.first_sum + j]
+        by_values[self.slots[self.coefficient_count - 1]] += normaliser.slope
+        return normaliser.value
+
+    cdef void log_predictive(self, Block block, double* eta, double* out) noexcept nogil:
+        """As `log_marginal`, for results: no hidden state is left to condition on."""
+        self.log_marginal(block, eta, out)
 
     cdef void log_marginal(self, Block block, double* eta, double* out) noexcept nogil:
         """Each row's log likelihood with its hidden state integrated out, up to a term free of eta. Spoils eta."""

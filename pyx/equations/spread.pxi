@@ -12,6 +12,7 @@ cdef class SpreadEquation(AdditiveEquation):
     def __init__(self, plan, int number, variables, Law law):
         AdditiveEquation.__init__(self, plan, number, variables, law)
         self.spread, self.first_number, self.previous, self.is_last = Functions(plan.spread), number, -1, True
+        self.sets_by_spread = True
 
     cdef void follow(self, SpreadEquation other):
         self.spread, self.first_number, self.previous = other.spread, other.first_number, other.number
@@ -118,6 +119,10 @@ cdef class SpreadEquation(AdditiveEquation):
 
     cdef void log_marginal(self, Block block, double* eta, double* out) noexcept nogil:
         AdditiveEquation.log_marginal(self, block, eta, out)
+        add_product(out, -1, self.weight + block.start, block.work[self.first_number].log_spread, block.size)
+
+    cdef void log_predictive(self, Block block, double* eta, double* out) noexcept nogil:
+        AdditiveEquation.log_predictive(self, block, eta, out)
         add_product(out, -1, self.weight + block.start, block.work[self.first_number].log_spread, block.size)
 
     cdef void propose_noise(self, Block block, double* out) noexcept nogil:

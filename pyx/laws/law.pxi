@@ -12,6 +12,7 @@ cdef class Law(Owner):
 
     cdef int scale
     cdef int hidden_bytes  # a row
+    cdef int scratch  # the arrays that it may take
     cdef int statistics  # how many sums `draw_hidden` keeps
     cdef int first_sum, sum_count  # of the slopes in its own shape, where the position sets that
     cdef double count  # of observations
@@ -67,6 +68,19 @@ cdef class Law(Owner):
         cdef double precision = self.precision
         for i in range(noise.block.size):
             out[i] = -0.5 * precision * noise.weight[i] * square(residual[i])
+
+    cdef void log_predictive(self, Noise noise, const double* residual, double* out) noexcept nogil:
+        """The same for results, where `log_density` cannot integrate everything out."""
+        self.log_density(noise, residual, out)
+
+    cdef void log_chances(self, Noise noise, Intervals rows, double* out) noexcept nogil:
+        """Of falling in each interval, with the hidden state integrated out. Spoils `rows`."""
+        cdef double root = sqrt(self.precision)
+        cdef int i
+        for i in range(noise.block.size):
+            rows.lower[i], rows.upper[i] = root * rows.lower[i], root * rows.upper[i]
+        rows.log_chance = out
+        normal_intervals(rows, noise.block.size)
 
     cdef void draw(self, Noise noise, double* out) noexcept nogil:
         """Draw from `log_density`. Rows of weight 0 get any value."""

@@ -4,63 +4,37 @@ cdef enum:
 cdef double LEAST_SUMMED = 0.04  # weight
 
 
-cdef class MixtureLaw(Law):
-    """A mixture of normals, centred to have mean zero. Observations have weight 0 or 1.
+cdef class MixtureLaw(AtomLaw):
+    """A mixture of normals, centred to have mean zero: atom k has mean s (locations[k] - their weighted mean).
 
-    With s the law's size, atom k has mean s (locations[k] - sum of weights times locations) and variance
-    floor + (s exp(log_widths[k]))^2. The weights break a stick: by Beta(1, concentration) pieces in a Dirichlet
-    process, and so as to be uniform on the simplex in a finite mixture.
+    The weights break a stick: by Beta(1, concentration) pieces in a Dirichlet process, and so as to be uniform on the
+    simplex in a finite mixture.
 
     Summing is partial: a row whose label is one of the heavy atoms is summed over those, and any other keeps its
     label. That costs a few atoms a row and not all. It is exact because no move that sums changes the weights.
     """
 
-    cdef int atoms
     cdef bint is_process
-    cdef double location_sd
-    cdef ScalePrior width_prior, concentration_prior
-    cdef double* log_weights
-    cdef double* locations
-    cdef double* log_widths
-    cdef double* log_concentration
-    # By label; the label after the last atom marks a row with no observation, and keeps zeros.
-    cdef double weights[MOST_ATOMS + 1]
-    cdef double means[MOST_ATOMS + 1]
-    cdef double precisions[MOST_ATOMS + 1]
-    cdef double log_peaks[MOST_ATOMS + 1]
+    cdef double weights[MOST_ATOMS]
+    cdef double log_peaks[MOST_ATOMS]
     cdef int heavy_count
     cdef int heavy[MOST_ATOMS]
     cdef bint is_summed[MOST_ATOMS + 1]
-    cdef double message_means[MOST_ATOMS + 1]  # while summing, the heavy atoms have those of their pool
-    cdef double message_precisions[MOST_ATOMS + 1]
-    # The number of residuals with each label, their sum and their sum of squares, when the labels were drawn.
-    cdef double counts[MOST_ATOMS + 1]
-    cdef double totals[MOST_ATOMS + 1]
-    cdef double squares[MOST_ATOMS + 1]
 
     def __init__(self, plan, own_parameters):
-        Law.__init__(self, plan, own_parameters)
-        self.atoms, self.is_process = plan.atoms, plan.is_process
-        self.hidden_bytes, self.statistics = 1, 3 * (self.atoms + 1)
-        self.location_sd = plan.location_sd
-        self.width_prior = read_prior(plan.width_prior)
-        self.concentration_prior = read_prior(plan.concentration_prior)
-        self.log_weights = self.doubles(own_parameters[plan.log_weights])
-        self.locations = self.doubles(own_parameters[plan.locations])
-        self.log_widths = self.doubles(own_parameters[plan.log_widths])
-        self.log_concentration = self.doubles(own_parameters[plan.log_concentration])
+        AtomLaw.__init__(self, plan, own_parameters)
+        self.is_process, self.statistics, self.scratch = plan.is_process, 3 * (self.atoms + 1), 3 * (self.atoms + 1)
+        self.message_means, self.message_precisions = self.zeros(self.atoms + 1), self.zeros(self.atoms + 1)
 
     cdef void refresh(self, const double* values) noexcept nogil:
         cdef int k
-        self.log_scale = values[self.scale]
+        AtomLaw.refresh(self, values)
         for k in range(self.atoms):
             self.weights[k] = exp(self.log_weights[k])
-            self.precisions[k] = 1 / (self.floor + exp(2 * (self.log_scale + self.log_widths[k])))
             self.log_peaks[k] = self.log_weights[k] + 0.5 * log(self.precisions[k])
         cdef double centre = dot(self.weights, self.locations, self.atoms), size = exp(self.log_scale)
         for k in range(self.atoms):
             self.means[k] = size * (self.locations[k] - centre)
-            self.message_means[k], self.message_precisions[k] = self.means[k], self.precisions[k]
         if self.summing:
             self.pool()
 
@@ -73,8 +47,11 @@ cdef class MixtureLaw(Law):
         self.summing = self.heavy_count > 1
 
     cdef void pool(self) noexcept nogil:
+        """In messages, the heavy atoms have the mean and variance of them all."""
         cdef double total = 0, mean = 0, squares = 0
         cdef int j, k
+        copy(self.message_means, self.means, self.atoms)
+        copy(self.message_precisions, self.precisions, self.atoms)
         for j in range(self.heavy_count):
             k = self.heavy[j]
             total, mean = total + self.weights[k], mean + self.weights[k] * self.means[k]
@@ -84,30 +61,41 @@ cdef class MixtureLaw(Law):
         for j in range(self.heavy_count):
             self.message_means[self.heavy[j]], self.message_precisions[self.heavy[j]] = mean / total, total / squares
 
-    cdef void condition(self, Noise noise, Work work) noexcept nogil:
-        cdef const uint8_t* labels = <uint8_t*>noise.hidden
-        cdef double floor = self.floor
-        cdef int i
-        for i in range(noise.block.size):
-            work.location[i] = self.message_means[labels[i]]
-            work.precision[i] = self.message_precisions[labels[i]]
-        for i in range(noise.block.size):
-            work.stretch[i] = -2 * work.precision[i] * (1 - floor * work.precision[i])
-
     cdef ValueAndSlope log_normaliser(self) noexcept nogil:
-        cdef double value = 0, slope = 0
+        cdef double counts[MOST_ATOMS]
         cdef int k
         for k in range(self.atoms):
-            if self.summing and self.is_summed[k]:
-                continue
-            value += 0.5 * self.counts[k] * log(self.precisions[k])
-            slope -= self.counts[k] * (1 - self.floor * self.precisions[k])
-        return ValueAndSlope(value, slope)
+            counts[k] = 0 if self.summing and self.is_summed[k] else self.counts[k]
+        return self.normaliser_of(counts)
+
+    cdef void draw_locations(self, Stream* stream) noexcept nogil:
+        """Write the locations as centre + a, where the weights average a to zero. Only a enters the likelihood.
+
+        Given the centre, a is independent normals conditioned on that one linear constraint: draw them freely, then
+        subtract their regression on it. Given a, the centre has only the prior.
+        """
+        cdef double variances[MOST_ATOMS]
+        cdef double* a = self.locations
+        cdef double size = exp(self.log_scale), prior_precision = 1 / square(self.location_sd)
+        cdef double centre = dot(self.weights, self.locations, self.atoms), mean = 0, constraint_variance = 0
+        cdef int k
+        for k in range(self.atoms):
+            variances[k] = 1 / (prior_precision + size * size * self.precisions[k] * self.counts[k])
+            a[k] = variances[k] * (size * self.precisions[k] * self.totals[k] - prior_precision * centre)
+            a[k] += sqrt(variances[k]) * normal(stream)
+            constraint_variance += square(self.weights[k]) * variances[k]
+        cdef double excess = dot(self.weights, a, self.atoms) / constraint_variance
+        for k in range(self.atoms):
+            a[k] -= variances[k] * self.weights[k] * excess
+            mean += a[k] / self.atoms
+        centre = self.location_sd / sqrt(self.atoms) * normal(stream) - mean
+        for k in range(self.atoms):
+            self.locations[k] = centre + a[k]
 
     cdef void evaluate(
         self, Noise noise, const double* residual, double* out, double* score, double* by_scale
     ) noexcept nogil:
-        cdef const uint8_t* labels = <uint8_t*>noise.hidden
+        cdef const Label* labels = <Label*>noise.hidden
         cdef double* total = take_zeros(&noise.block, 1)
         cdef double mean, precision, log_peak, give, pull, share
         cdef int i, j, k, size = noise.block.size
@@ -188,7 +176,7 @@ cdef class MixtureLaw(Law):
         cdef double* running = take(&noise.block, self.atoms + 1)
         cdef double* u = take(&noise.block, 1)
         cdef double* label = take(&noise.block, 1)
-        cdef uint8_t* labels = <uint8_t*>noise.hidden
+        cdef Label* labels = <Label*>noise.hidden
         cdef double* sums = noise.block.sums
         cdef int i, k, atoms = self.atoms
         self.accumulate(noise.block, residual, label, running)

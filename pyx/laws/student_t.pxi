@@ -1,3 +1,6 @@
+from scipy.special.cython_special cimport stdtr
+
+
 cdef class StudentTLaw(Law):
     """A normal whose precision each row multiplies by a hidden Gamma(df / 2, df / 2) weight.
 
@@ -21,6 +24,13 @@ cdef class StudentTLaw(Law):
 
     cdef void log_density(self, Noise noise, const double* residual, double* out) noexcept nogil:
         student_t_kernel(noise, residual, self.df[0], self.precision, out)
+
+    cdef void log_chances(self, Noise noise, Intervals rows, double* out) noexcept nogil:
+        cdef double root = sqrt(self.precision), far, near
+        cdef int i
+        for i in range(noise.block.size):
+            far, near = max(-rows.lower[i], rows.upper[i]), min(-rows.lower[i], rows.upper[i])
+            out[i] = log(max(stdtr(self.df[0], root * near) - stdtr(self.df[0], -root * far), 1e-300))
 
     cdef void draw(self, Noise noise, double* out) noexcept nogil:
         cdef double* weight = take(&noise.block, 1)

@@ -2,7 +2,7 @@
 # and to 2e-16 |x| for exp, which is as much as rounding x itself costs.
 
 from libc.math cimport INFINITY, M_LN2, M_LOG2E, M_PI, fabs, isfinite, sqrt
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
 

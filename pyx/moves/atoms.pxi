@@ -1,10 +1,10 @@
 cdef class DrawAtoms(LawMove):
     """Leaves invariant: a mixture's locations, widths and size, given its weights, labels and residuals.
 
-    It works from the statistics that DrawHidden kept, so no residual may change between the two.
+    It works from the statistics that were kept with the labels, so no residual may change between the two.
     """
 
-    cdef MixtureLaw mixture
+    cdef AtomLaw mixture
     cdef int coordinate  # of the law's log size in the position, or -1 if it is fixed
     cdef double count, squares  # about its mean, of the atom whose width is being drawn
 
@@ -13,7 +13,7 @@ cdef class DrawAtoms(LawMove):
         self.mixture, self.coordinate = self.law, plan.coordinate
 
     cdef void step(self, Clock clock) noexcept nogil:
-        self.draw_locations(self.mixture, self.system.stream)
+        self.mixture.draw_locations(self.system.stream)
         self.mixture.refresh(self.system.values)
         if self.mixture.width_prior.kind != FIXED:
             self.draw_widths(self.mixture, self.system.stream)
@@ -21,47 +21,26 @@ cdef class DrawAtoms(LawMove):
                 self.draw_size(self.mixture, self.system.stream)
         self.system.changed()
 
-    cdef void draw_locations(self, MixtureLaw law, Stream* stream) noexcept nogil:
-        """Write the locations as centre + a, where the weights average a to zero. Only a enters the likelihood.
-
-        Given the centre, a is independent normals conditioned on that one linear constraint: draw them freely, then
-        subtract their regression on it. Given a, the centre has only the prior.
-        """
-        cdef double variances[MOST_ATOMS]
-        cdef double* a = law.locations
-        cdef double size = exp(law.log_scale), prior_precision = 1 / square(law.location_sd)
-        cdef double centre = dot(law.weights, law.locations, law.atoms), mean = 0, constraint_variance = 0
+    cdef void draw_widths(self, AtomLaw law, Stream* stream) noexcept nogil:
         cdef int k
         for k in range(law.atoms):
-            variances[k] = 1 / (prior_precision + size * size * law.precisions[k] * law.counts[k])
-            a[k] = variances[k] * (size * law.precisions[k] * law.totals[k] - prior_precision * centre)
-            a[k] += sqrt(variances[k]) * normal(stream)
-            constraint_variance += square(law.weights[k]) * variances[k]
-        cdef double excess = dot(law.weights, a, law.atoms) / constraint_variance
-        for k in range(law.atoms):
-            a[k] -= variances[k] * law.weights[k] * excess
-            mean += a[k] / law.atoms
-        centre = law.location_sd / sqrt(law.atoms) * normal(stream) - mean
-        for k in range(law.atoms):
-            law.locations[k] = centre + a[k]
-
-    cdef void draw_widths(self, MixtureLaw law, Stream* stream) noexcept nogil:
-        cdef int k
-        for k in range(law.atoms):
+            if not law.is_in_use(k):
+                continue
             self.count = law.counts[k]
             self.squares = max(law.squares[k] - law.means[k] * (2 * law.totals[k] - law.counts[k] * law.means[k]), 0.0)
             law.log_widths[k] = slice_sample(
                 stream, width_density, <void*>self, law.log_widths[k], 3 / sqrt(2 + 2 * self.count)
             )
 
-    cdef void draw_size(self, MixtureLaw law, Stream* stream) noexcept nogil:
+    cdef void draw_size(self, AtomLaw law, Stream* stream) noexcept nogil:
         """Grow the size and shrink the locations and widths to match, which leaves the law itself as it is."""
         cdef double growth = slice_sample(stream, growth_density, <void*>self, 0, 2 / sqrt(law.atoms))
         cdef int k
         self.system.grow(self.coordinate, growth)
         for k in range(law.atoms):
-            law.locations[k] *= exp(-growth)
-            law.log_widths[k] -= growth
+            if law.is_in_use(k):
+                law.locations[k] *= exp(-growth)
+                law.log_widths[k] -= growth
 
 
 cdef double width_density(void* move, double log_width) noexcept nogil:
@@ -82,10 +61,13 @@ cdef double growth_density(void* move, double growth) noexcept nogil:
     )
 
 
-cdef double shrunken_atoms_density(MixtureLaw law, double growth) noexcept nogil:
+cdef double shrunken_atoms_density(AtomLaw law, double growth) noexcept nogil:
     """Each location brings a Jacobian of exp(-growth)."""
-    cdef double result = -0.5 * dot(law.locations, law.locations, law.atoms) * square(exp(-growth) / law.location_sd)
+    cdef double result = 0, shrink = exp(-growth) / law.location_sd
     cdef int k
     for k in range(law.atoms):
-        result += log_prior(&law.width_prior, law.log_widths[k] - growth).value - growth
+        if law.is_in_use(k):
+            result += log_prior(&law.width_prior, law.log_widths[k] - growth).value
+        if law.has_location(k):
+            result -= 0.5 * square(shrink * law.locations[k]) + growth
     return result

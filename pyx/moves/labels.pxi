@@ -9,6 +9,16 @@ cdef class DrawHidden(LawMove):
         self.law.draw_hidden(noise, residual)
 
 
+cdef class DrawLatentResponses(LawMove):
+    """Leaves invariant: an ordinal equation's latent responses given all else, from which it draws."""
+
+    cdef void step(self, Clock clock) noexcept nogil:
+        self.system.rows.run(self, 0)
+
+    cdef void visit(self, Block block) noexcept nogil:
+        (<OrdinalEquation>self.equations[0]).draw_latent(block, self.system.no_focus)
+
+
 cdef class SwapAtoms(LawMove):
     """Leaves invariant: the order of a Dirichlet process's atoms, with the labels summed out.
 

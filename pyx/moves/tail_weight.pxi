@@ -30,8 +30,7 @@ cdef class DrawTailWeight(LawMove):
             if self.coordinate >= 0:
                 self.system.grow(self.coordinate, growth)
             self.system.changed()
-        if warming(clock):
-            self.log_step += (accepted - 0.44) / sqrt(4 + clock.sweep)
+        self.log_step += walk_tuning(clock, accepted)
 
     cdef double log_rest(self, double df, double precision, double log_sd) noexcept nogil:
         """The priors, and the t density's normalising constant for every observation."""

@@ -9,6 +9,11 @@ cdef inline bint warming(Clock clock) noexcept nogil:
     return clock.sweep < clock.warmup
 
 
+cdef inline double walk_tuning(Clock clock, bint accepted) noexcept nogil:
+    """What to add to the log of a random walk's step."""
+    return (accepted - 0.44) / sqrt(4 + clock.sweep) if warming(clock) else 0
+
+
 cdef class Metric(Owner):
     """Axes along which the posterior has unit curvature, learned from the steps that the warm-up takes anyway.
 

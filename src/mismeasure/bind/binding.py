@@ -14,7 +14,8 @@ from mismeasure.bind.designs import regression_design
 from mismeasure.bind.expression import Node
 from mismeasure.bind.identification import check_identified
 from mismeasure.bind.readings import bind_readings
-from mismeasure.bind.response import bind_responses, bind_trials, check_measured_response
+from mismeasure.bind.residual_on import residual_covariates
+from mismeasure.bind.response import bind_ordinal, bind_responses, bind_trials, check_measured_response
 from mismeasure.bind.rows import load_rows
 from mismeasure.bind.structure import with_population
 from mismeasure.bind.table import Mask
@@ -33,7 +34,12 @@ def bind(description: Description, data: Any, missing: str = "raise") -> Dataset
         raise ModelError(f"missing must be 'raise' or 'drop', not {missing!r}.")
     rows = load_rows(description, data, drop_incomplete=missing == "drop")
     table, notes = rows.table, list(rows.notes)
-    responses, event = bind_responses(description, rows)
+    levels: tuple[str, ...] = ()
+    if description.family == "ordinal":
+        (responses, levels, more_notes), event = bind_ordinal(description, rows), None
+        notes += more_notes
+    else:
+        responses, event = bind_responses(description, rows)
     trials = bind_trials(description, table, responses)
     readings = {}
     for name in description.measured_names:
@@ -59,6 +65,8 @@ def bind(description: Description, data: Any, missing: str = "raise") -> Dataset
         dropped=table.dropped,
         notes=tuple(notes),
         coder=coder,
+        levels=levels,
+        residual_on=residual_covariates(description.residual_on, table, table) if description.residual_on else None,
     )
     check_identified(description, dataset)
     return dataset

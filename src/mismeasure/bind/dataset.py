@@ -93,6 +93,8 @@ class Dataset:
     dropped: int  # incomplete rows removed by missing="drop"
     notes: tuple[str, ...]  # sentences for print(fit) on how the table was read
     coder: Coder
+    levels: tuple[str, ...] = ()  # of an ordinal response, whose values are places among them
+    residual_on: Floats | None = None  # (row, column): what a weighted DP depends on
 
     def take(self, rows: Integers) -> Dataset:
         """These rows, in this order. The coder keeps the whole table."""

@@ -14,6 +14,7 @@ from mismeasure.bind.columns import ColumnBuilder
 from mismeasure.bind.dataset import Dataset, Design, Units
 from mismeasure.bind.sources import Column
 from mismeasure.bind.structure import unit_columns
+from mismeasure.bind.table import Table
 from mismeasure.describe.factors import Factor
 from mismeasure.errors import DataError, ModelError, did_you_mean, first_few
 
@@ -41,13 +42,18 @@ def held_offset(data: Dataset, offsets: Sequence[Factor], given: Mapping[str, An
 
 
 def _builder(data: Dataset, given: Mapping[str, Any]) -> ColumnBuilder:
+    return data.coder.builder(held_table(data, given))
+
+
+def held_table(data: Dataset, given: Mapping[str, Any], others: Sequence[str] = ()) -> Table:
+    """`others` are columns that may be held besides the formulas' own."""
     table = data.coder.table
-    covariates = [column for factor in data.coder.exact_factors for column in factor.columns]
+    covariates = [*others, *(column for factor in data.coder.exact_factors for column in factor.columns)]
     for name in given:
         if name not in covariates:
             raise ModelError(f"given names {name!r}, which is not an exact covariate.{did_you_mean(name, covariates)}")
     held = {name: _constant(name, table.columns[name], value) for name, value in given.items()}
-    return data.coder.builder(replace(table, columns=table.columns | held))
+    return replace(table, columns=table.columns | held)
 
 
 def _rebuilt(design: Design, builder: ColumnBuilder, units: Units | None) -> Design:

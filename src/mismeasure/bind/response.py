@@ -16,6 +16,7 @@ from mismeasure.describe.factors import Factor
 from mismeasure.describe.families import FAMILIES, is_count
 from mismeasure.errors import DataError, first_few
 
+MOST_LEVELS = 200
 # (no event, event), in lower case
 _OPPOSITES = (
     ("no", "yes"),
@@ -39,6 +40,30 @@ def bind_responses(description: Description, rows: Rows) -> tuple[dict[str, Floa
     if len(responses) > 1:
         _require_distinct({name: values[rows.counted] for name, values in responses.items()})
     return responses, event
+
+
+def bind_ordinal(description: Description, rows: Rows) -> tuple[dict[str, Floats], tuple[str, ...], list[str]]:
+    """The response as places among its levels, those levels, and a note of any that no row has."""
+    (factor,), table, notes = description.parsed.responses, rows.response_table, []
+    column = table.columns[factor.name] if factor.is_column else None
+    if isinstance(column, pd.Categorical) and column.ordered:
+        ordered = column.remove_unused_categories()
+        if empty := column.categories.difference(ordered.categories, sort=False).tolist():
+            notes.append(f"No row has {factor} = {first_few(empty)}, so there is no cut point for that.")
+    elif column is not None and column.dtype.kind == "O":
+        table.refuse_numbers_held_as_text(factor.name)
+        raise DataError(
+            f"the levels {first_few(pd.unique(column).tolist())} have no order. Code them as whole numbers, or as an "
+            "ordered categorical: pd.Categorical(values, categories=[lowest, ..., highest], ordered=True).",
+            factor.name,
+        )
+    else:
+        ordered = pd.Categorical(_response(description, factor, table)[0]).rename_categories(int)
+    if not 2 <= len(ordered.categories) <= MOST_LEVELS:
+        raise DataError(f"an ordinal response has 2 to {MOST_LEVELS} levels, not {len(ordered.categories):,}.", factor.name)
+    places = np.full(len(rows.counted), np.nan)
+    places[rows.counted] = ordered.codes
+    return {factor.name: places}, tuple(map(str, ordered.categories)), notes
 
 
 def check_measured_response(name: str, readings: Readings) -> None:

@@ -38,7 +38,7 @@ def load_rows(description: Description, data: Any, drop_incomplete: bool) -> Row
     responses = _columns(exact_responses(description), description)
     covariates = _columns([factor for side in description.right_sides for factor in side.factors], description)
     assigned = [each.columns[0] for each in measurements if is_assigned(each)]
-    required = [*covariates, *filter(None, [description.trials]), *assigned]
+    required = [*covariates, *description.residual_on, *filter(None, [description.trials]), *assigned]
     optional = _measurement_columns(description)
     if any(each.by is not None or each.truth is not None for each in measurements):
         optional = responses + optional  # whether an empty response is missing depends on the other columns

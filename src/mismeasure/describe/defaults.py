@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from mismeasure.describe.description import Description
 from mismeasure.describe.families import FAMILIES
-from mismeasure.describe.laws import DP, Gaussian, Law
+from mismeasure.describe.laws import DP, Gaussian, Law, WeightedDP
 from mismeasure.describe.measurement import Known, Latent, Measurement, Proxy, Replicates
 from mismeasure.priors import Normal
 
@@ -45,7 +45,7 @@ def resolve(description: Described) -> Described:
         dispersion=bool(description.measured_covariates) if dispersion is None else dispersion,
         measured=measured,
         latent=latent,
-        residual=residual if has_residual else None,
+        residual=residual if has_residual else None if description.residual == Gaussian() else description.residual,
         spread=(description.spread or spread) if has_residual else None,
     )
 
@@ -57,7 +57,7 @@ def _with_error(measurement: Measurement, law: Law) -> Measurement:
     return replace(measurement, error=measurement.error or law) if isinstance(measurement, Proxy) else measurement
 
 
-def _spread(law: Law) -> str:
+def _spread(law: Law | WeightedDP) -> str:
     """The true values would absorb a spread that grows with them, and pass it off as slope or curvature."""
     return "constant" if isinstance(law, Gaussian) else "spline"
 

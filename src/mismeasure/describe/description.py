@@ -13,7 +13,7 @@ from mismeasure.describe.expressions import Expression
 from mismeasure.describe.factors import Factor, column_factor, log_factor
 from mismeasure.describe.families import FAMILIES
 from mismeasure.describe.formula import Formula, RightSide, Term, parse_formula
-from mismeasure.describe.laws import A_LAW, Gaussian, Law
+from mismeasure.describe.laws import A_LAW, Gaussian, Law, SplineDensity, WeightedDP
 from mismeasure.describe.measured_checks import check_column_roles, check_latent, check_measured
 from mismeasure.describe.measured_terms import MeasuredTerm, measured_terms
 from mismeasure.describe.measurement import SPREADS, Known, Latent, Measurement, Replicates, is_assigned
@@ -36,7 +36,7 @@ class Description(Value):
         response stands alone, or alone inside `log`, `log10` or `log2`.
     family, link
         gaussian (identity, log); bernoulli or binomial (logit, probit, cloglog); poisson, negative_binomial or
-        gamma (log). The first link is the default.
+        gamma (log); ordinal (probit, logit). The first link is the default.
     trials
         The column with a binomial response's number of trials.
     dispersion
@@ -49,7 +49,7 @@ class Description(Value):
         each true value that fixed prior instead.
     residual, spread
         The law of a gaussian response's residual, and its log spread: "constant", a "spline" in the true values, or
-        "linear" in the exact terms.
+        "linear" in the exact terms. For an ordinal response, `residual` is the law of the latent error.
     variance_ratio
         For orthogonal regression: the response has an error whose variance is this many times that of one reading of
         the covariate. `sd(y)` remains as the equation error, unless its prior is `Fixed(0)`.
@@ -67,7 +67,7 @@ class Description(Value):
     dispersion: bool | None = None
     measured: Mapping[str, Measurement] = field(default_factory=dict)
     latent: Mapping[str, Latent | Normal] = field(default_factory=dict)
-    residual: Law | None = None
+    residual: Law | WeightedDP | None = None
     spread: str | None = None
     variance_ratio: float | None = None
     error_corr: Mapping[Pair, str | float] = field(default_factory=dict)
@@ -104,6 +104,14 @@ class Description(Value):
         """The formula's right-hand side, then those of `latent`."""
         populations = (each for each in self.latent.values() if isinstance(each, Latent))
         return (self.parsed.right_side, *(side for each in populations for side in (each.right_side, each.spread_side)))
+
+    @property
+    def residual_on(self) -> tuple[str, ...]:
+        """The columns that the residual's law changes with."""
+        if not isinstance(self.residual, WeightedDP):
+            return ()
+        columns = (column for term in self.parsed.right_side.terms for factor in term for column in factor.columns)
+        return tuple(self.residual.on or dict.fromkeys(column for column in columns if column not in self.measured))
 
     @cached_property
     def measured_terms(self) -> dict[str, MeasuredTerm]:
@@ -211,11 +219,28 @@ class Description(Value):
         self._require_choice("dispersion", (None, *choices), for_family)
         if self.family == "binomial":
             self._require("trials", isinstance(self.trials, str), "the name of a column" + for_family)
-        self._require("residual", isinstance(self.residual, Law | None), A_LAW)
+        self._require("residual", isinstance(self.residual, Law | WeightedDP | None), f"{A_LAW}, or WeightedDP()")
         self._require_choice("spread", (*SPREADS, "linear"))
-        for option, owner in {"trials": "binomial", "residual": "gaussian", "spread": "gaussian"}.items():
-            if getattr(self, option) is not None and self.family != owner:
-                raise ModelError(f"{option} is only for the {owner} family, not {self.family}.")
+        owners = {"trials": ("binomial",), "residual": ("gaussian", "ordinal"), "spread": ("gaussian",)}
+        for option, families in owners.items():
+            if getattr(self, option) is not None and self.family not in families:
+                raise ModelError(f"{option} is only for the {' or '.join(families)} family, not {self.family}.")
+        if self.family == "ordinal":
+            self._check_ordinal()
+        for name in self.residual_on:
+            if name in self.measured or any(name in response.columns for response in self.parsed.responses):
+                advice = " A measured covariate changes the residual through spread='spline'." * (name in self.measured)
+                raise ModelError(f"WeightedDP: on takes covariates that are free of error, not {name!r}.{advice}")
+        if isinstance(self.residual, WeightedDP) and not self.residual_on:
+            raise ModelError("WeightedDP needs a covariate that is free of error: name one in on, or use DP().")
+
+    def _check_ordinal(self) -> None:
+        if self.residual is not None and self.link == "logit":
+            raise ModelError("An ordinal response's residual is its link, so leave out link='logit' or residual.")
+        if isinstance(self.residual, SplineDensity):
+            raise ModelError("An ordinal response's residual cannot be a SplineDensity: its grid needs the residuals.")
+        if not self.parsed.right_side.has_intercept:
+            raise ModelError("An ordinal model's cut points take the place of the intercept, so do not remove it.")
 
     def _check_variance_ratio(self) -> None:
         if self.variance_ratio is None:

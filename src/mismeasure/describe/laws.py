@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mismeasure.describe.values import Value
@@ -9,6 +10,8 @@ from mismeasure.priors import Exponential, Fixed, GammaPrecision, HalfT, Normal
 
 MAX_COMPONENTS = 100
 A_LAW = "a law: Gaussian(), StudentT(), Mixture(k), DP() or SplineDensity()"
+
+WEIGHTS = ("dunson", "common", "gamma", "exponential", "half_cauchy")
 
 ScalePrior = HalfT | Exponential | GammaPrecision | Normal | Fixed
 
@@ -75,6 +78,33 @@ class SplineDensity(Value):
     def __post_init__(self) -> None:
         if self.splines is not None:
             self._require_count("splines", 5, MAX_COMPONENTS)
+
+
+@dataclass(frozen=True, repr=False)
+class WeightedDP(Value):
+    """A residual whose law changes with covariates: each row draws from the Dirichlet process of a nearby candidate.
+
+    `on` names those covariates, which must be free of error; None takes all such in the formula. `weights` says how a
+    candidate's weight falls with distance: one bandwidth for all ("common"), the same with a height for each ("dunson"),
+    or a bandwidth for each, with a "gamma", "exponential" or "half_cauchy" prior. There are 8 `candidates` by default.
+    """
+
+    on: Sequence[str] | None = None
+    weights: str = "gamma"
+    candidates: int | None = None
+    concentration: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.on is not None:
+            names = (self.on,) if isinstance(self.on, str) else self.on
+            is_list = isinstance(names, list | tuple) and len(names) > 0 and all(isinstance(each, str) for each in names)
+            self._require("on", is_list, "a list of columns' names")
+            self._store("on", tuple(dict.fromkeys(names)))
+        self._require_choice("weights", WEIGHTS)
+        if self.candidates is not None:
+            self._require_count("candidates", 1, MAX_COMPONENTS)
+        if self.concentration is not None:
+            self._require_number("concentration", above=0)
 
 
 Law = Gaussian | StudentT | Mixture | DP | SplineDensity

@@ -71,7 +71,7 @@ def add_law(layout: Layout, law: Law, noise: Noise) -> int:
             words = (
                 f"from {len(plan.centres)} B-splines, whose log weights have normal second differences of learned sd"
             )
-            _report_derived_sd(layout, noise, words, "it is derived from the splines' weights")
+            report_derived_sd(layout, noise, words, "it is derived from the splines' weights")
             return layout.add_law(plan)
     return layout.add_law(_mixture(layout, law, noise))
 
@@ -82,14 +82,14 @@ def add_sd(layout: Layout, noise: Noise) -> Number:
     if noise.given and layout.prior_of(name):
         raise ModelError(f"{name!r} is given more than one prior.")
     if noise.inherited:
-        _report_derived_sd(layout, noise, f"its own part's is {words}", "it is a sum of several errors'")
+        report_derived_sd(layout, noise, f"its own part's is {words}", "it is a sum of several errors'")
         return layout.add_scale(prior, noise.guess, noise.information)
     return layout.add_reported_scale(
         name, (prior, words), noise.guess, noise.information, noise.unit, may_vanish=noise.may_vanish
     )
 
 
-def _report_derived_sd(layout: Layout, noise: Noise, words: str, advice: str) -> None:
+def report_derived_sd(layout: Layout, noise: Noise, words: str, advice: str) -> None:
     blend = noise.inherited | {len(layout.laws): 1.0}
     layout.add_derived(Sd(noise.name("sd"), words, False, blend, noise.unit), advice)
 
@@ -140,5 +140,5 @@ def _mixture(layout: Layout, law: Mixture | DP, noise: Noise) -> MixturePlan:
     if noise.least_sd > THINNEST * noise.guess:
         words.append(f"no atom's sd under {least_sd * noise.unit:.3g}, since the data are rounded")
     advice = "it is derived from the mixture's atoms, whose priors are its location and scale"
-    _report_derived_sd(layout, noise, "; ".join(words), advice)
+    report_derived_sd(layout, noise, "; ".join(words), advice)
     return plan

@@ -144,6 +144,7 @@ class Layout:
             funnels.append((coordinate, of_scale, information, score * basis[coordinate, own.slot], guess))
         problem = Problem(
             cuts,
+            len(basis) + self.own_count,
             origin,
             basis,
             tuple(self.values.program),

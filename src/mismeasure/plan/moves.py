@@ -10,7 +10,7 @@ from scipy import linalg
 
 from mismeasure.arrays import Floats, Integers
 from mismeasure.plan.planning import Plan
-from mismeasure.plan.problem import MixturePlan, MovePlan, Problem, StudentTPlan
+from mismeasure.plan.problem import AtomsPlan, MixturePlan, MovePlan, Problem, StudentTPlan, UrnPlan
 
 
 def assign_moves(plan: Plan) -> list[MovePlan]:
@@ -20,13 +20,17 @@ def assign_moves(plan: Plan) -> list[MovePlan]:
     moves = _summed(problem, axes, log_knees) or _anchors(problem) + _jumps(problem)
     for number, law in enumerate(problem.laws):
         coordinate = problem.coordinate(law.scale)
+        if law.is_hidden and any(each.cut_slots and each.law == number for each in problem.equations):
+            moves.append(MovePlan("latent_responses", law=number))
         if isinstance(law, MixturePlan) and law.is_process:
             moves.append(MovePlan("swap_atoms", law=number))
         if isinstance(law, StudentTPlan) and law.excess_prior.kind != "fixed":
             moves.append(MovePlan("tail_weight", law=number, coordinate=coordinate, prior=law.excess_prior))
-        if law.is_hidden:
+        if isinstance(law, UrnPlan):
+            moves += [MovePlan("urn", law=number), MovePlan("gates", law=number)]
+        elif law.is_hidden:
             moves.append(MovePlan("hidden", law=number))
-        if isinstance(law, MixturePlan):
+        if isinstance(law, AtomsPlan):
             moves.append(MovePlan("atoms", law=number, coordinate=coordinate))
     moves += _true_values(problem, focuses)
     mixtures = [number for number, law in enumerate(problem.laws) if isinstance(law, MixturePlan)]
@@ -48,14 +52,20 @@ def assign_moves(plan: Plan) -> list[MovePlan]:
 def row_moves(problem: Problem) -> list[MovePlan]:
     """Those that leave the parameters alone."""
     hidden = [MovePlan("hidden", law=number) for number, law in enumerate(problem.laws) if law.is_hidden]
+    ordinal = [each.law for each in problem.equations if each.cut_slots and problem.laws[each.law].is_hidden]
+    hidden = [MovePlan("latent_responses", law=law) for law in ordinal] + hidden
     true_values = [replace(move, every=1) for move in _true_values(problem, _focuses(problem))]
     lattices = [MovePlan("lattice", focus=(variable,)) for variable in sorted(problem.bent)]
-    return _anchors(problem) + _jumps(problem) + hidden + true_values + lattices
+    # An urn's jumps, and an ordinal response's, condition on labels, which a new state has made stale.
+    before = hidden if ordinal or any(isinstance(law, UrnPlan) for law in problem.laws) else []
+    return _anchors(problem) + before + _jumps(problem) + hidden + true_values + lattices
 
 
 def _bends(problem: Problem, law: int, focus: tuple[int, ...]) -> bool:
     """A narrow atom's label would pin such a law's predictor, and make each row's lattice too coarse."""
     under = [equation for equation in problem.equations if equation.law == law]
+    if any(equation.cut_slots for equation in under):
+        return False
     return all(any(set(each.variables).intersection(focus) for each in equation.functions) for equation in under)
 
 

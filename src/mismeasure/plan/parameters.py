@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from mismeasure.arrays import Floats
-from mismeasure.plan.problem import MixturePlan, Problem, SplineDensityPlan
+from mismeasure.plan.problem import MixturePlan, Problem, SplineDensityPlan, UrnPlan
 from mismeasure.plan.values import Number, Value
 
 # Noise as a sum of independent laws: by the law's number, what it is multiplied by.
@@ -55,11 +55,24 @@ class States:
         means = size * (locations - (weights * locations).sum(-1, keepdims=True))
         return weights, means, law.floor + (size * np.exp(self.own[..., law.log_widths])) ** 2
 
+    def clusters(self, law: UrnPlan) -> tuple[Floats, Floats, Floats]:
+        """Likewise, with each atom's weight in its cluster."""
+        size, shares = np.exp(self.values[..., [law.scale]]), self.own[..., law.shares].repeat(law.sides, -1)
+        variances = law.floor + (size * np.exp(self.own[..., law.log_widths])) ** 2
+        if law.sides == 1:
+            return np.ones_like(shares), np.zeros_like(shares), variances
+        is_first = np.arange(law.atoms) % 2 == 0
+        means = (is_first - shares) * size * self.own[..., law.locations][..., ::2].repeat(2, -1)
+        return np.where(is_first, shares, 1 - shares), means, variances
+
     def variance(self, number: int) -> Floats:
         law = self.problem.laws[number]
         if isinstance(law, MixturePlan):
             weights, means, variances = self.atoms(law)
             return (weights * (means**2 + variances)).sum(-1)
+        if isinstance(law, UrnPlan):  # over the rows
+            weights, means, variances = self.clusters(law)
+            return (self.own[..., law.sizes].repeat(law.sides, -1) * weights * (means**2 + variances)).sum(-1) / law.count
         if isinstance(law, SplineDensityPlan):
             splines = self.own[..., law.weights] @ law.centres**2 + law.step**2 / 4
             return (1 - law.trace) * splines + law.trace * law.trace_sd**2

@@ -15,6 +15,7 @@ from mismeasure.plan.errors import Error, measurement_errors
 from mismeasure.plan.features import Features
 from mismeasure.plan.forms import Form
 from mismeasure.plan.layout import Laplace, Layout
+from mismeasure.plan.ordinal import without_intercept
 from mismeasure.plan.parameters import Blend, Parameter
 from mismeasure.plan.problem import Problem
 from mismeasure.plan.readings import add_readings
@@ -83,8 +84,9 @@ def make_plan(model: Description, data: Dataset) -> Plan:
             populations[true_value.number] = regression.populations[model.measured_responses[name]]
     measured = {name: _measured(errors[name][0], blends[name]) for name in errors}
     problem, parameters, laplace = layout.finish(cuts)
-    state_size = problem.dimension + layout.own_count
-    return Plan(problem, state_size, parameters, laplace, order, regression, measured, populations)
+    if model.family == "ordinal":
+        parameters = without_intercept(parameters)
+    return Plan(problem, problem.state_size, parameters, laplace, order, regression, measured, populations)
 
 
 def _berkson_population(error: Error, assigned: Form, blend: Blend) -> Population:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from mismeasure.arrays import Floats, Integers
+from mismeasure.plan.scaling import Scaling
 
 BLOCK = 256  # rows handled at once: the arrays of one block stay in the first two caches
 Instruction = tuple[str, int, int, int]  # operation, then the slots of its result and its operands
@@ -47,18 +48,50 @@ class StudentTPlan(LawPlan):
 
 
 @dataclass(frozen=True)
-class MixturePlan(LawPlan):
+class AtomsPlan(LawPlan):
     atoms: int
-    is_process: bool
     location_sd: float
     width_prior: ScalePrior
     concentration_prior: ScalePrior
-    log_weights: slice  # these four are among the laws' own parameters
+    log_weights: slice  # slices are of the laws' own parameters
     locations: slice
     log_widths: slice
     log_concentration: slice
-    kind = "mixture"
     is_hidden = True
+
+
+@dataclass(frozen=True)
+class MixturePlan(AtomsPlan):
+    is_process: bool
+    kind = "mixture"
+
+
+@dataclass(frozen=True, eq=False)
+class UrnPlan(AtomsPlan):
+    """A weighted Dirichlet process; see laws/urn.pxi and laws/gates.pxi."""
+
+    sides: int  # atoms in a cluster
+    scalings: tuple[Scaling, ...]  # from the covariates to the points
+    points: Floats
+    centres: tuple[tuple[float, ...], ...]
+    bandwidth_prior: ScalePrior
+    has_own_bandwidths: bool
+    height_prior: ScalePrior
+    owners: slice
+    sizes: slice
+    shares: slice
+    log_rests: slice
+    log_heights: slice
+    log_bandwidths: slice
+    kind = "urn"
+
+    def distances(self, points: Floats) -> Floats:
+        """Squared, by candidate and row."""
+        return np.array([((points.T - centre) ** 2).sum(1) for centre in self.centres])
+
+    @property
+    def nearest(self) -> list[int]:
+        return self.distances(self.points).argmin(0).tolist()
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,6 +201,7 @@ class EquationPlan:
     has_normal_law: bool = True  # given the hidden states
     variances: Floats | None = None  # known by row, and added to a normal law's
     trials: Floats | None = None
+    cut_slots: tuple[int, ...] = ()  # of an ordinal response, whose outcome is the number of cut points below it
     bars: Floats | None = None  # of the two-piece family: the sds below and above
     anchors: Floats | None = None  # a first guess at each row's predictor, unless the likelihood is normal in it
 
@@ -212,6 +246,7 @@ class Problem:
     """
 
     cuts: Integers  # where the blocks of rows start, then their end
+    state_size: int
     origin: Floats
     basis: Floats
     program: tuple[Instruction, ...]
@@ -264,17 +299,30 @@ class Problem:
     def take(self, first_block: int, blocks: int) -> Problem:
         """What the true values of some rows depend on, given the parameters."""
         cuts = self.cuts[first_block : first_block + blocks + 1]
-        rows = slice(cuts[0], cuts[-1])
-        equations = tuple(_take(equation, rows) for equation in self.equations if equation.involved)
-        return replace(self, cuts=cuts - cuts[0], equations=equations, variables=_take(self.variables, rows))
+        linked = replace(self, equations=tuple(equation for equation in self.equations if equation.involved))
+        return linked.of_rows(slice(cuts[0], cuts[-1]), cuts - cuts[0])
+
+    def of_rows(self, rows: slice | Integers, cuts: Integers) -> Problem:
+        """The laws keep their counts."""
+        parts = {name: _take(getattr(self, name), rows) for name in ("equations", "variables", "laws")}
+        return replace(self, cuts=cuts, **parts)
+
+    def counting(self, equations: range, rows: Floats) -> Problem:
+        """With those equations, each the only one under its law, seen in these rows alone."""
+        plans, laws = list(self.equations), list(self.laws)
+        for number in equations:
+            plan = plans[number] = replace(plans[number], weight=plans[number].weight * rows)
+            if plan.law >= 0 and laws[plan.law].count:
+                laws[plan.law] = replace(laws[plan.law], count=float(plan.weight.sum()))
+        return replace(self, equations=tuple(plans), laws=tuple(laws))
 
 
-def _take(part: Any, rows: slice) -> Any:
+def _take(part: Any, rows: slice | Integers) -> Any:
     if isinstance(part, np.ndarray):
-        return part[..., rows].copy()
+        return np.array(part[..., rows], order="C")
     if isinstance(part, tuple):
         return tuple(_take(each, rows) for each in part)
-    if isinstance(part, EquationPlan | VariablePlan | TermPlan | FunctionPlan | Step):
+    if isinstance(part, EquationPlan | VariablePlan | TermPlan | FunctionPlan | Step | UrnPlan):
         return replace(part, **{each.name: _take(getattr(part, each.name), rows) for each in fields(part)})
     return part
 

@@ -11,15 +11,18 @@ import numpy as np
 from mismeasure.arrays import Floats
 from mismeasure.bind.dataset import Dataset
 from mismeasure.describe.description import Description
+from mismeasure.describe.laws import WeightedDP
 from mismeasure.errors import DataError, ModelError
 from mismeasure.plan.correlated import add_correlated_laws, add_inverse_wishart, innovations
 from mismeasure.plan.features import Features
 from mismeasure.plan.forms import Form
-from mismeasure.plan.laws import Noise, add_law
+from mismeasure.plan.laws import Noise
 from mismeasure.plan.layout import Layout
 from mismeasure.plan.linked_target import linked_target
 from mismeasure.plan.predictor import Regressors, Target
 from mismeasure.plan.problem import ScalePrior
+from mismeasure.plan.ordinal import add_ordinal
+from mismeasure.plan.residual import ResidualLaw
 from mismeasure.plan.scaling import Scaling, grid_step, rough_sd
 from mismeasure.plan.spreads import add_linear_spread, add_spline_spread, spread_form
 from mismeasure.plan.structure import Population
@@ -58,7 +61,7 @@ def add_regression(layout: Layout, model: Description, data: Dataset, features: 
             problem = f"beside the measured response {name!r}, no row can lack another response."
             raise DataError(problem, next(iter(data.responses)), data.index[lacking].tolist())
         seen &= leads
-    add = _add_additive if model.link == "identity" else _add_linked
+    add = _add_additive if model.link == "identity" else _add_ordinal if model.family == "ordinal" else _add_linked
     latent = {
         response: features.true_values[name].feature(model.measured_terms[response].log_base)
         for name, response in model.measured_responses.items()
@@ -103,6 +106,8 @@ def _add_additive(
         )
     if isinstance(prior := model.priors.get("cov"), InverseWishart):
         blends, regression.scale, regression.loadings = add_inverse_wishart(layout, prior, noises, np.array(residuals))
+    elif isinstance(model.residual, WeightedDP):
+        blends = [{ResidualLaw(model.residual, data.residual_on).add(layout, noises[0]): 1.0}]
     else:
         blends = add_correlated_laws(layout, [model.residual] * len(names), noises)
     spread = _add_spread(layout, model, regressors, rough, seen)
@@ -137,6 +142,20 @@ def _residual_noise(model: Description, name: str, unit: float, outcome: Floats,
     )
 
 
+def _add_ordinal(
+    layout: Layout,
+    model: Description,
+    data: Dataset,
+    latent: dict[str, Feature],
+    regressors: Regressors,
+    offset: Floats,
+    seen: Floats,
+) -> Regression:
+    ((name, categories),), residual = data.responses.items(), ResidualLaw(model.residual, data.residual_on, True)
+    form, law = add_ordinal(layout, model, residual, data.levels, categories, regressors, offset, seen)
+    return Regression(populations={name: Population(form, {law: 1.0})}, units={name: 1.0})
+
+
 def _add_linked(
     layout: Layout,
     model: Description,
@@ -160,7 +179,8 @@ def _add_linked(
     anchors = linked if model.measured else linked - residuals
     if model.residual is not None:
         rough = y - np.exp(linked - residuals)
-        law = add_law(layout, model.residual, _residual_noise(model, name, unit, y[seen], rough[seen]))
+        noise = _residual_noise(model, name, unit, y[seen], rough[seen])
+        law = ResidualLaw(model.residual, data.residual_on).add(layout, noise)
         spread = _add_spread(layout, model, regressors, rough, seen)
         layout.add_additive(form, law, seen, outcome=y, link="log", anchors=anchors, spread=spread)
         return Regression(populations={name: Population(form, {law: 1.0})}, units={name: unit})

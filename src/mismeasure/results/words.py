@@ -8,7 +8,7 @@ import numpy as np
 
 from mismeasure.bind.dataset import Readings
 from mismeasure.describe.description import Description
-from mismeasure.describe.laws import DP, Gaussian, Law, Mixture, SplineDensity, StudentT
+from mismeasure.describe.laws import DP, Gaussian, Law, Mixture, SplineDensity, StudentT, WeightedDP
 from mismeasure.describe.measurement import Berkson, Known, Measurement, Proxy, Replicates, SpreadPrior
 from mismeasure.priors import Normal
 from mismeasure.results.estimate import Estimate
@@ -62,12 +62,15 @@ def _response(estimate: Estimate) -> str:
     if len(names) > 1:
         return f"Responses: {listed(names)} are gaussian, with normal residuals that are correlated."
     text = f"Response: {names[0]} is {model.family.replace('_', ' ')}, with {model.link} link"
+    if model.family == "ordinal":
+        link = f"{model.link} link" if model.residual is None else "a flexible link"
+        text = f"Response: {names[0]} is ordinal, with levels {listed(estimate.data.levels)} from lowest up and {link}"
     if model.trials is not None:
         text += f", out of {model.trials}"
     if model.family in ("poisson", "binomial") and f"dispersion({names[0]})" in estimate.names:
         text += ", and may be overdispersed"
     if model.residual is not None:
-        text += f"; its residual is {_law(model.residual)}"
+        text += f"; its residual is {_law(model.residual)}" + f" on {listed(model.residual_on)}" * bool(model.residual_on)
     if model.spread == "spline":
         text += f", with a spread that is a spline in {listed(model.measured_covariates)}"
     if model.spread == "linear":
@@ -145,7 +148,7 @@ def _population(model: Description, name: str, readings: Readings) -> str:
     return f"True values: {subject} is {_law(latent.law)}, about {mean}{spread}."
 
 
-def _law(law: Law | None) -> str:
+def _law(law: Law | WeightedDP | None) -> str:
     match law:
         case Gaussian():
             return "normal"
@@ -153,6 +156,8 @@ def _law(law: Law | None) -> str:
             return "Student t" + ("" if law.df is None else f" with {law.df:g} degrees of freedom")
         case Mixture():
             return f"a centred mixture of {law.k} normals"
+        case WeightedDP():
+            return f"a weighted Dirichlet process with {law.weights} weights"
         case SplineDensity():
             return "a mixture of B-splines"
     assert isinstance(law, DP)

@@ -6,7 +6,7 @@ import numpy as np
 
 from mismeasure.arrays import Floats
 from mismeasure.plan.planning import Plan
-from mismeasure.plan.problem import MixturePlan, ScalePrior, StudentTPlan
+from mismeasure.plan.problem import AtomsPlan, MixturePlan, ScalePrior, StudentTPlan, UrnPlan
 from mismeasure.plan.scale_priors import fixed_log_scale
 
 SPREAD = 3.0  # rough posterior sds
@@ -28,6 +28,10 @@ def starting_state(plan: Plan, rng: np.random.Generator) -> Floats:
         if isinstance(law, MixturePlan):
             weights = rng.uniform(0.2, 1, law.atoms) * (0.5 ** np.arange(law.atoms) if law.is_process else 1)
             own[law.log_weights] = np.log(weights / weights.sum())
+        if isinstance(law, UrnPlan):
+            own[law.shares] = rng.uniform(0.2, 0.8, law.atoms // law.sides)
+            own[law.log_bandwidths] = _log_start(law.bandwidth_prior, law.bandwidth_prior.log_unit + rng.normal(0.5, 0.5))
+        if isinstance(law, AtomsPlan):
             own[law.locations] = rng.normal(0, 0.7, law.atoms)
             own[law.log_widths] = _log_start(law.width_prior, rng.normal(-0.5, 0.2, law.atoms))
             own[law.log_concentration] = _log_start(law.concentration_prior, 0.0)

@@ -1,0 +1,145 @@
+cdef double OPEN_END = 1e6
+
+
+cdef class OrdinalEquation(AdditiveEquation):
+    """eta + noise falls between the cut points of the row's category.
+
+    Its likelihood integrates that latent response out, given the law's hidden states, so cut points move freely. Only
+    the law's own moves see it, as `outcome`, freshly drawn. `by_spread` is the slope in a row's upper cut point.
+    """
+
+    cdef Cumulative cumulative
+    cdef bint has_own_law  # or the noise is standard
+    cdef int cut_count
+    cdef int* categories
+    cdef int* cut_slots
+    cdef double* cuts  # with an open end on each side
+    cdef double* working_response
+    cdef double* working_precision
+
+    def __init__(self, plan, int number, variables, Law law):
+        AdditiveEquation.__init__(self, plan, number, variables, law)
+        self.cumulative = logistic_intervals if plan.link == "logit" else normal_intervals
+        self.has_own_law = law.hidden_bytes > 0
+        self.categories, self.outcome = self.integers(plan.outcome), self.zeros(self.rows)
+        self.cut_slots, self.cut_count = self.integers(plan.cut_slots), len(plan.cut_slots)
+        self.cuts = self.doubles(np.r_[-OPEN_END, np.full(self.cut_count + 1, OPEN_END)])
+        self.working_response, self.working_precision = self.zeros(self.rows), self.zeros(self.rows)
+        self.sum_count, self.sets_by_spread = self.coefficient_count + self.cut_count + 2, True
+
+    cdef void refresh(self, const double* values) noexcept nogil:
+        cdef int k
+        Equation.refresh(self, values)
+        for k in range(self.cut_count):
+            self.cuts[k + 1] = values[self.cut_slots[k]]
+
+    cdef double collect(self, const double* sums, double* by_values) noexcept nogil:
+        cdef int k
+        for k in range(self.cut_count):
+            by_values[self.cut_slots[k]] += sums[self.first_sum + self.coefficient_count + k + 1]
+        return Equation.collect(self, sums, by_values)
+
+    cdef ValueAndSlope log_normaliser(self) noexcept nogil:
+        """Takes back the law's, which belongs to a density."""
+        cdef ValueAndSlope of_law = self.law.log_normaliser()
+        return ValueAndSlope(-of_law.value, -of_law.slope) if self.has_own_law else ValueAndSlope(0, 0)
+
+    cdef Intervals about(self, Block* block, const double* centre) noexcept nogil:
+        cdef Intervals rows = Intervals(take(block, 1), take(block, 1), take(block, 1), take(block, 1), take(block, 1))
+        cdef const int* categories = self.categories + block.start
+        cdef int i
+        for i in range(block.size):
+            rows.lower[i], rows.upper[i] = self.cuts[categories[i]] - centre[i], self.cuts[categories[i] + 1] - centre[i]
+        return rows
+
+    cdef Intervals standardised(self, Block* block, const double* eta, Work* given) noexcept nogil:
+        """In sds of each row's normal, whose `precision` becomes its root and `stretch` the slope of the log of that."""
+        cdef Intervals rows = self.about(block, eta)
+        cdef double root
+        cdef int i, size = block.size
+        given.location, given.precision, given.stretch = take_zeros(block, 1), take(block, 1), take(block, 1)
+        self.law.condition(self.noise(block[0]), given[0])
+        for i in range(size):
+            root = sqrt(given.precision[i]) if given.precision[i] > 0 else 1.0
+            given.precision[i], given.stretch[i] = root, 0.5 * given.stretch[i] / (root * root)
+            rows.lower[i] = root * (rows.lower[i] - given.location[i])
+            rows.upper[i] = root * (rows.upper[i] - given.location[i])
+        return rows
+
+    cdef void evaluate(self, Block block, const double* eta, double* out) noexcept nogil:
+        cdef Work given, work = block.work[self.number]
+        cdef Intervals rows = self.standardised(&block, eta, &given) if self.has_own_law else self.about(&block, eta)
+        cdef const double* weight = self.weight + block.start
+        cdef int i, size = block.size
+        self.cumulative(rows, size)
+        for i in range(size):
+            out[i], work.by_spread[i] = weight[i] * rows.log_chance[i], weight[i] * rows.by_upper[i]
+            work.score[i] = -weight[i] * (rows.by_lower[i] + rows.by_upper[i])
+        if not self.has_own_law:
+            return
+        for i in range(size):
+            work.by_scale[i] = rows.by_lower[i] * rows.lower[i] + rows.by_upper[i] * rows.upper[i]
+            work.by_spread[i] *= given.precision[i]
+            work.score[i] *= given.precision[i]
+        for i in range(size):
+            work.by_scale[i] = weight[i] * given.stretch[i] * work.by_scale[i] + work.score[i] * given.location[i]
+
+    cdef void pull_back(self, Block block, Focus focus, double* by_focus) noexcept nogil:
+        cdef Work work = block.work[self.number]
+        cdef double* sums = block.sums + self.first_sum + self.coefficient_count
+        cdef const int* categories = self.categories + block.start
+        cdef int i
+        Equation.pull_back(self, block, focus, by_focus)
+        for i in range(block.size):
+            sums[categories[i]] -= work.score[i] + work.by_spread[i]
+            sums[categories[i] + 1] += work.by_spread[i]
+
+    cdef void log_marginal(self, Block block, double* eta, double* out) noexcept nogil:
+        """Given the hidden states, which the next draw of the latent responses needs."""
+        self.evaluate(block, eta, out)
+
+    cdef void log_predictive(self, Block block, double* eta, double* out) noexcept nogil:
+        if not self.has_own_law:
+            self.evaluate(block, eta, out)
+            return
+        cdef Intervals rows = self.about(&block, eta)
+        cdef int i
+        self.law.log_chances(self.noise(block), rows, out)
+        for i in range(block.size):
+            out[i] *= self.weight[block.start + i]
+
+    cdef void linearise(self, Block block, Focus no_focus, double rate) noexcept nogil:
+        """The message matches the score half a unit either side of the anchor, under standard noise."""
+        cdef const double* anchors = self.anchors + block.start
+        cdef double* centre = take(&block, 1)
+        cdef Intervals ends[2]
+        cdef double below, above, precision
+        cdef int i, j
+        Equation.linearise(self, block, no_focus, rate)
+        for j in range(2):
+            copy(centre, anchors, block.size)
+            add_constant(centre, j - 0.5, block.size)
+            ends[j] = self.about(&block, centre)
+            self.cumulative(ends[j], block.size)
+        for i in range(block.size):
+            below, above = ends[0].by_lower[i] + ends[0].by_upper[i], ends[1].by_lower[i] + ends[1].by_upper[i]
+            precision = max(above - below, 1e-3)
+            self.working_response[block.start + i] = anchors[i] - 0.5 * (below + above) / precision
+            self.working_precision[block.start + i] = self.weight[block.start + i] * precision
+
+    cdef void send_message(self, Block block) noexcept nogil:
+        cdef Work work = block.work[self.number]
+        copy(work.precision, self.working_precision + block.start, block.size)
+        copy(work.gap, self.working_response + block.start, block.size)
+        add_multiple(work.gap, -1, work.base, block.size)
+
+    cdef void draw_latent(self, Block block, Focus no_focus) noexcept nogil:
+        cdef double* eta = take(&block, 1)
+        cdef Work given
+        cdef int i
+        self.predict(block, no_focus)
+        self.complete(block, no_focus, eta)
+        cdef Intervals rows = self.standardised(&block, eta, &given)
+        for i in range(block.size):
+            eta[i] += given.location[i] + normal_between(block.stream, rows.lower[i], rows.upper[i]) / given.precision[i]
+        copy(self.outcome + block.start, eta, block.size)
