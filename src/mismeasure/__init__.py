@@ -6,6 +6,8 @@ from mismeasure.describe.measurement import Berkson, Known, Latent, Proxy, Repli
 from mismeasure.errors import ConvergenceWarning, DataError, ModelError
 from mismeasure.model import Model
 from mismeasure.results.fit import Fit
+from mismeasure.trend.fitting import sandwich
+from mismeasure.trend.result import Trend
 
 __all__ = [
     "DP",
@@ -22,5 +24,7 @@ __all__ = [
     "Proxy",
     "Replicates",
     "StudentT",
+    "Trend",
     "priors",
+    "sandwich",
 ]

@@ -25,11 +25,47 @@ from mismeasure.results.estimate import Estimate
 from mismeasure.results.intervals import as_given, summarise
 from mismeasure.results.verdict import verdict
 from mismeasure.run.options import Options
-from mismeasure.run.sampling import sample
+from mismeasure.run.sampling import Sample, sample
 from mismeasure.run.worker import single_threaded_blas
 
 
-class Fit:
+class Result:
+    """Draws of named parameters."""
+
+    def __init__(self, names: Sequence[str], drawn: Sample, seed: int | None, dropped: int) -> None:
+        self._names, self._sample, self._seed, self._dropped = names, drawn, seed, dropped
+
+    @property
+    def draws(self) -> dict[str, Floats]:
+        """By parameter name, a read-only array (chain, draw)."""
+        draws = self._sample.draws.view()
+        draws.flags.writeable = False
+        return dict(zip(self._names, draws, strict=True))
+
+    @property
+    def converged(self) -> bool:
+        """Whether every parameter has R-hat < 1.01, and bulk and tail ESS >= 400."""
+        return self._sample.converged
+
+    @property
+    def seed(self) -> int | None:
+        """The seed that repeats this fit, even if none was given."""
+        return self._seed
+
+    @property
+    def dropped(self) -> int:
+        """How many incomplete rows `missing="drop"` left out."""
+        return self._dropped
+
+    def summary(self, prob: float = 0.95) -> pd.DataFrame:
+        """By parameter: mean, sd, median, the ends of the central interval, and the diagnostics."""
+        return summarise(self._names, self._sample, prob)
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+class Fit(Result):
     """Posterior draws, and what follows from them. `Model.fit` makes one; print it for the whole story."""
 
     def __init__(self, model: Description, data: Dataset, options: Options, source: Dataset | None = None) -> None:
@@ -43,32 +79,7 @@ class Fit:
                 lean = replace(plan, problem=reduced(plan.problem))
                 drawn = sample(lean, assign_moves(lean), options)
         self._estimate = Estimate(resolved, data, options, plan, drawn, source or data)
-
-    @property
-    def draws(self) -> dict[str, Floats]:
-        """By parameter name, a read-only array (chain, draw)."""
-        draws = self._estimate.sample.draws.view()
-        draws.flags.writeable = False
-        return dict(zip(self._estimate.names, draws, strict=True))
-
-    @property
-    def converged(self) -> bool:
-        """Whether every parameter has R-hat < 1.01, and bulk and tail ESS >= 400."""
-        return self._estimate.sample.converged
-
-    @property
-    def seed(self) -> int | None:
-        """The seed that repeats this fit, even if none was given."""
-        return self._estimate.options.seed
-
-    @property
-    def dropped(self) -> int:
-        """How many incomplete rows `missing="drop"` left out."""
-        return self._estimate.data.dropped
-
-    def summary(self, prob: float = 0.95) -> pd.DataFrame:
-        """By parameter: mean, sd, median, the ends of the central interval, and the diagnostics."""
-        return summarise(self._estimate, prob)
+        super().__init__(self._estimate.names, drawn, options.seed, data.dropped)
 
     def naive(self) -> Fit:
         """The same regression with each row's mean reading taken as true."""
@@ -156,6 +167,3 @@ class Fit:
         except DataError as error:
             return f"{report.report(self._estimate, None)}\n{error}"
         return report.report(self._estimate, naive_estimate)
-
-    def __repr__(self) -> str:
-        return str(self)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from mismeasure.arrays import Floats
 from mismeasure.errors import ModelError
-from mismeasure.results.estimate import Estimate
+from mismeasure.run.sampling import Sample
 
 
 def tails(prob: float) -> list[float]:
@@ -21,8 +21,8 @@ def tails(prob: float) -> list[float]:
     return [(1 - prob) / 2, (1 + prob) / 2]
 
 
-def summarise(estimate: Estimate, prob: float) -> pd.DataFrame:
-    draws = estimate.sample.draws.reshape(len(estimate.names), -1)
+def summarise(names: Sequence[str], sample: Sample, prob: float) -> pd.DataFrame:
+    draws = sample.draws.reshape(len(names), -1)
     lower, upper, median = np.quantile(draws, [*tails(prob), 0.5], axis=1)
     # About the median, so that a constant comes out exactly and a distant origin costs no digits.
     deviations = draws - median[:, None]
@@ -33,7 +33,7 @@ def summarise(estimate: Estimate, prob: float) -> pd.DataFrame:
         "lower": lower,
         "upper": upper,
     }
-    return pd.DataFrame(columns | vars(estimate.sample.diagnostics), pd.Index(estimate.names, name="parameter"))
+    return pd.DataFrame(columns | vars(sample.diagnostics), pd.Index(names, name="parameter"))
 
 
 def as_points(at: ArrayLike) -> Floats:

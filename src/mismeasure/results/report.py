@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
@@ -17,24 +17,34 @@ WIDTH = 100
 
 
 def report(estimate: Estimate, naive: Estimate | None) -> str:
+    beside = None
+    if naive is not None:
+        beside = summarise(naive.names, naive.sample, 0.95)[["mean", "sd"]].set_axis(["naive", "naive sd"], axis=1)
     sections = [
-        "\n".join([estimate.model.formula, *map(_item, model_in_words(estimate))]),
-        "\n".join(["Priors", *map(_item, priors_in_words(estimate))]),
-        _table(estimate, naive),
-        "\n".join(textwrap.fill(line, WIDTH) for line in _closing(estimate, naive)),
+        itemised(estimate.model.formula, model_in_words(estimate)),
+        itemised("Priors", priors_in_words(estimate)),
+        table(summarise(estimate.names, estimate.sample, 0.95), beside),
+        wrapped([*_naive_note(estimate, naive), *run_in_words(estimate)]),
     ]
     return "\n\n".join(sections)
+
+
+def itemised(heading: str, items: Iterable[str]) -> str:
+    return "\n".join([heading, *map(_item, items)])
+
+
+def wrapped(lines: Iterable[str]) -> str:
+    return "\n".join(textwrap.fill(line, WIDTH) for line in lines)
 
 
 def _item(text: str) -> str:
     return textwrap.fill(text, WIDTH, initial_indent="  ", subsequent_indent="      ", break_on_hyphens=False)
 
 
-def _table(estimate: Estimate, naive: Estimate | None) -> str:
-    summary = summarise(estimate, 0.95)
+def table(summary: pd.DataFrame, beside: pd.DataFrame | None) -> str:
     numbers = summary[["mean", "sd", "lower", "upper"]].rename(columns={"lower": "2.5%", "upper": "97.5%"})
-    if naive is not None:
-        numbers = numbers.join(summarise(naive, 0.95)[["mean", "sd"]].set_axis(["naive", "naive sd"], axis=1))
+    if beside is not None:
+        numbers = numbers.join(beside)
     cells = [[_rounded(value, row["sd"]) for value in row] for _, row in numbers.iterrows()]
     return pd.DataFrame(cells, list(numbers.index), numbers.columns).to_string(col_space=9)
 
@@ -51,8 +61,7 @@ def _rounded(value: float, sd: float) -> str:
     return f"{value:.{max(decimals + math.floor(math.log10(abs(value))), 0)}e}"
 
 
-def _closing(estimate: Estimate, naive: Estimate | None) -> Iterator[str]:
-    chains, draws = estimate.sample.states.shape[:2]
+def _naive_note(estimate: Estimate, naive: Estimate | None) -> Iterator[str]:
     if naive is not None:
         regression = estimate.plan.problem.equations[estimate.plan.regression.equations[0]]
         left_out = int(regression.weight.sum()) - len(naive.data.index)
@@ -62,6 +71,10 @@ def _closing(estimate: Estimate, naive: Estimate | None) -> Iterator[str]:
             + (f" They cannot use {counted(left_out, 'row')}." if left_out else "")
             + ("" if naive.sample.converged else " Their own chains did not converge.")
         )
+
+
+def run_in_words(estimate: Estimate) -> Iterator[str]:
+    chains, draws = estimate.sample.states.shape[:2]
     by = ", by Brown's Gibbs sampler" if estimate.options.sampler else ""
     yield f"{counted(chains, 'chain')} of {draws:,} draws, after {estimate.sample.warmup:,} of warm-up{by}."
     yield verdict(estimate)

@@ -1,0 +1,38 @@
+"""From draws of a flexible mean to draws of its trend, right even where the model of the mean or spread is not."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from mismeasure.arrays import Floats
+from mismeasure.trend.least_squares import LeastSquares, solved, weighted_sums
+from mismeasure.trend.mean import batches
+from mismeasure.trend.saturated import Saturated
+from mismeasure.trend.splines import Splines
+
+
+def reweighted_trend(
+    fit: LeastSquares, mean: Saturated | Splines, is_random: bool, draws: int, rng: np.random.Generator
+) -> Floats:
+    """(draw, coefficient).
+
+    With A = (X'X)^-1 X', the trend of a mean m is A m. A model that smooths m learns that from weighted rows: an answer
+    more precise than least squares, and wrong where the model is. So what m leaves is counted too, as A (y - m), which
+    makes the sum least squares. Its noise is drawn as A ((w - 1) (y - m)), for exponential weights w. That takes each
+    row's variance from its own residual, and from the doubt about m at a row that draws the fit to itself.
+
+    Random covariates add what the same weights do to the trend of m, as Dirichlet weights on the covariates' law. To
+    first order the two parts then sum to A ((w - 1) (y - X b)), whose variance is HC0.
+    """
+    codes = slice(None) if fit.clusters is None else fit.clusters.codes
+    units = len(fit.response if fit.clusters is None else fit.clusters.labels)
+    # Take out the part of y - m that is a trend: at its posterior mean, m then has that of least squares.
+    response, parts = fit.response - fit.fitted(fit.response - mean.centre) + fit.absorbed, []
+    for batch in batches(draws, fit.basis.size):
+        means, weights = mean.by_row(batch, rng), rng.standard_exponential((len(batch), units))[:, codes]
+        parts.append(((weights - 1) * (response - means)) @ fit.basis)
+        if is_random:
+            parts[-1] += solved(weighted_sums(fit.basis, weights, means - fit.fitted(means)))
+    # The weights take the residuals' size as known. Learning it from so many units gives a t's tails.
+    stretch = np.sqrt((units - 1) / rng.chisquare(units - 1, (draws, 1)))
+    return (fit.coordinates + stretch * np.vstack(parts)) @ fit.to_coefficients.T
