@@ -16,7 +16,7 @@ from mismeasure.run.options import Options
 
 DRAWS = 4_000  # of a trend, in all chains together
 BATCH = 1 << 17  # numbers at a time, so that draws times rows are never stored
-WEIGHTS, DITHER = 100, 101  # what a seed is used for, clear of the engine's purposes
+WEIGHTS = 100  # what a seed is used for, clear of the engine's purposes
 
 
 @dataclass(frozen=True, eq=False)
