@@ -42,5 +42,7 @@ if __name__ == "__main__":
     print(f"Coverage (mean width) over {count:,} data sets. Its standard error is {(0.95 * 0.05 / count) ** 0.5:.1%}.")
     print("{:12}{:10}{:10}{:>16}{:>16}{:>16}".format("covariates", "mean", "spread", *METHODS))
     for number, names in enumerate(product(("random", "fixed"), MEANS, SPREADS)):
-        results = [f"{share:.1%} ({width:.3f})" for share, width in cell(*names, count, np.random.default_rng(number)).T]
+        results = [
+            f"{share:.1%} ({width:.3f})" for share, width in cell(*names, count, np.random.default_rng(number)).T
+        ]
         print("{:12}{:10}{:10}{:>16}{:>16}{:>16}".format(*names, *results), flush=True)

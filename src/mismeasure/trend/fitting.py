@@ -44,7 +44,7 @@ def sandwich(
     formula
         'response ~ terms' of the trend.
     data
-        A table, as for `Model.fit`. Or a `Fit` with measured covariates, for the trend of its mean in their true values.
+        A table, as for `Model.fit`. Or a `Fit` with measured covariates, for its mean's trend in their true values.
     covariates
         "random" approximates the mean over the population that the rows came from; "fixed", over these rows.
     cluster

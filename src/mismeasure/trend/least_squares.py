@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 import pandas as pd
 from scipy import linalg
 
-from mismeasure.arrays import Floats
+from mismeasure.arrays import Floats, Integers
 from mismeasure.bind.dataset import Units
 from mismeasure.bind.units import counts
 from mismeasure.errors import DataError, first_few
 
 LEAST_CLUSTERS = 4  # with fewer, the posterior has no variance
+WHOLE = 1 - 1e-10  # a leverage that leaves no residual
 
 
 class LeastSquares:
     def __init__(self, columns: Floats, response: Floats, clusters: Units | None = None) -> None:
         self.response, self.clusters = response, clusters
+        self.units = np.arange(len(response)) if clusters is None else clusters.codes  # what was sampled, by row
         self.basis, triangle = np.linalg.qr(columns)
         self.to_coefficients = linalg.solve_triangular(triangle, np.eye(len(triangle)))
         self.coordinates = response @ self.basis
         self.residuals = response - self.basis @ self.coordinates
-        self.absorbed = np.zeros(len(response)) if clusters is None else self._absorbed(clusters)
+        if clusters is not None:
+            self._check(clusters.labels)
 
     def fitted(self, values: Floats) -> Floats:
         """Of other responses, with rows on the last axis."""
@@ -40,25 +45,35 @@ class LeastSquares:
         }
         return pd.DataFrame(columns, pd.Index(names, name="parameter"))
 
-    def _absorbed(self, clusters: Units) -> Floats:
-        """What fitting took from each cluster's residuals e: (I - H)^(-1/2) e - e, for its block H of the hat matrix."""
-        result = np.zeros(len(self.residuals))
-        if (count := len(clusters.labels)) < LEAST_CLUSTERS:
-            raise DataError(f"at least {LEAST_CLUSTERS} clusters are needed, not {count}.", str(clusters.labels.name))
-        sizes, order = np.bincount(clusters.codes), np.argsort(clusters.codes, kind="stable")
-        for size in np.unique(sizes):
-            rows = order[sizes[clusters.codes[order]] == size].reshape(-1, size)
-            axes, roots, _ = np.linalg.svd(self.basis[rows], full_matrices=False)
-            if (alone := roots[:, 0] > 1 - 1e-10).any():
-                labels = first_few(clusters.labels[clusters.codes[rows[alone, 0]]].tolist())
-                raise DataError(
-                    f"a coefficient rests on one cluster alone ({labels}), so no others can show its error. Merge "
-                    "rare levels; in place of a term for each cluster, centre the columns within clusters.",
-                    str(clusters.labels.name),
-                )
-            parts = np.einsum("gij,gi->gj", axes, self.residuals[rows]) * ((1 - roots**2) ** -0.5 - 1)
-            result[rows] = np.einsum("gij,gj->gi", axes, parts)
+    def absorbed(self, residuals: Floats) -> Floats:
+        """What fitting took from each unit's residuals e: (I - H)^(-1/2) e - e, for its block H of the hat matrix."""
+        result = np.zeros(len(residuals))
+        for rows, axes, leverages in self._blocks:
+            growth = np.where(leverages < WHOLE, 1 - leverages, 1) ** -0.5 - 1
+            result[rows] = np.einsum("gij,gj->gi", axes, growth * np.einsum("gij,gi->gj", axes, residuals[rows]))
         return result
+
+    @cached_property
+    def _blocks(self) -> list[tuple[Integers, Floats, Floats]]:
+        """For the units of each size: their rows, and the eigenvectors and eigenvalues of their blocks."""
+        order, blocks = np.argsort(self.units, kind="stable"), []
+        sizes = np.bincount(self.units)[self.units[order]]
+        for size in np.unique(sizes):
+            rows = order[sizes == size].reshape(-1, size)
+            axes, roots, _ = np.linalg.svd(self.basis[rows], full_matrices=False)
+            blocks.append((rows, axes, roots**2))
+        return blocks
+
+    def _check(self, clusters: pd.Index) -> None:
+        if len(clusters) < LEAST_CLUSTERS:
+            raise DataError(f"at least {LEAST_CLUSTERS} clusters are needed, not {len(clusters)}.", str(clusters.name))
+        if alone := [first for rows, _, leverages in self._blocks for first in rows[leverages[:, 0] >= WHOLE, 0]]:
+            raise DataError(
+                f"a coefficient rests on one cluster alone ({first_few(clusters[self.units[alone]].tolist())}), so no "
+                "others can show its error. Merge rare levels; in place of a term for each cluster, centre the columns "
+                "within clusters.",
+                str(clusters.name),
+            )
 
 
 def weighted_sums(columns: Floats, weights: Floats, values: Floats) -> Floats:

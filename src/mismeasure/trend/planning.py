@@ -28,13 +28,14 @@ class Penalised:
 
     def __init__(self, layout: Layout, label: str, terms: Additive, outcome: Floats, precision: Floats) -> None:
         self.layout, self.label, self.terms, self.total_precision = layout, label, terms, float(precision.sum())
-        triangle = np.linalg.qr((np.vstack([terms.stacked, outcome]) * np.sqrt(precision)).T, mode="r")
+        weighted = np.vstack([terms.stacked, outcome]) * np.sqrt(precision)
+        triangle = np.asarray(np.linalg.qr(weighted.T, mode="r"))
         self.columns, self.outcome = triangle[:, :-1].T, triangle[:, -1]
         self.numbers: list[Number] = []
         self.to_coefficients = np.empty((0, len(self.columns)))  # of the stacked columns, by number
 
     def add(self, line_prior: Floats, reach: float, law: int, rows: int) -> None:
-        """The lines' coefficients are standard normals times `line_prior`. `reach` is of the prior on splines' sizes."""
+        """The lines' coefficients are standard normals times `line_prior`. `reach` scales the splines' prior."""
         identity, first = np.eye(len(self.columns)), len(line_prior)
         for column in self._rotated(line_prior @ identity[:first], 0):
             information = column @ column

@@ -35,7 +35,14 @@ class Trend(Result):
     """
 
     def __init__(
-        self, formula: str, covariates: str, data: Dataset, mean: Mean, fit: LeastSquares, draws: Floats, seed: int | None
+        self,
+        formula: str,
+        covariates: str,
+        data: Dataset,
+        mean: Mean,
+        fit: LeastSquares,
+        draws: Floats,
+        seed: int | None,
     ) -> None:
         self.formula, self.covariates, self.kind = formula, covariates, mean.kind
         self._mean, self._least_squares, self._rows = mean, fit.table(data.design.names), len(data.index)
@@ -51,7 +58,10 @@ class Trend(Result):
     def curve(
         self, name: str | None = None, of: str = "mean", at: ArrayLike | None = None, prob: float = 0.95
     ) -> pd.DataFrame:
-        """The fitted `"mean"` or `"spread"` along a covariate, by default the first: x, mean, lower, upper."""
+        """The fitted `"mean"` or `"spread"` along a covariate, by default the first: x, mean, lower, upper.
+
+        The spread is an sd, and its mean is geometric.
+        """
         if of not in ("mean", "spread"):
             raise ModelError(f"of must be 'mean' or 'spread', not {of!r}.")
         return self._mean.along(self._covariate(name), at, prob).table(of)

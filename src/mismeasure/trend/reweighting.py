@@ -24,12 +24,12 @@ def reweighted_trend(
     Random covariates add what the same weights do to the trend of m, as Dirichlet weights on the covariates' law. To
     first order the two parts then sum to A ((w - 1) (y - X b)), whose variance is HC0.
     """
-    codes = slice(None) if fit.clusters is None else fit.clusters.codes
-    units = len(fit.response if fit.clusters is None else fit.clusters.labels)
-    # Take out the part of y - m that is a trend: at its posterior mean, m then has that of least squares.
-    response, parts = fit.response - fit.fitted(fit.response - mean.centre) + fit.absorbed, []
+    units, left, parts = int(fit.units.max()) + 1, fit.response - mean.centre, []
+    # As if m were shifted to have, at its posterior mean, the trend of least squares.
+    shift = fit.fitted(left)
+    response = fit.response - shift + fit.absorbed(fit.residuals if is_random else left - shift)
     for batch in batches(draws, fit.basis.size):
-        means, weights = mean.by_row(batch, rng), rng.standard_exponential((len(batch), units))[:, codes]
+        means, weights = mean.by_row(batch, rng), rng.standard_exponential((len(batch), units))[:, fit.units]
         parts.append(((weights - 1) * (response - means)) @ fit.basis)
         if is_random:
             parts[-1] += solved(weighted_sums(fit.basis, weights, means - fit.fitted(means)))

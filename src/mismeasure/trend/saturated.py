@@ -94,11 +94,11 @@ class Saturated(Mean):
         ends, half = np.array(tails(prob))[:, None], self.df / 2
         means = self.averages + special.stdtrit(self.df, ends) * self.sds / np.sqrt(self.sizes)
         spreads = self.sds * np.sqrt(self.df / special.chdtri(self.df, ends))
-        expected = self.sds * np.sqrt(half) * special.poch(half, -0.5)
+        geometric = self.sds * np.sqrt(half / np.exp(special.digamma(half)))
         values = pd.DataFrame({key: each[self.firsts] for key, each in self.observed.covariates.items()})
         order, index = values.sort_values(name, kind="stable").index, pd.MultiIndex.from_frame(values)
         mean, spread = (
             pd.DataFrame({"x": column[self.firsts], "mean": mid, "lower": low, "upper": high}, index).iloc[order]
-            for mid, (low, high) in ((self.averages, means), (expected, spreads))
+            for mid, (low, high) in ((self.averages, means), (geometric, spreads))
         )
         return Profile(mean, spread, self.observed.data.design.exact[self.firsts[order]], is_curve=False)

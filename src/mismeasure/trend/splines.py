@@ -63,7 +63,7 @@ class Splines(Mean):
         is_curve = any(name in behind for behind in self.terms.arguments.values())
         points: Any
         if is_curve:
-            points = np.linspace(np.min(column), np.max(column), POINTS) if at is None else as_points(at)
+            points = _span(np.asarray(column, float)) if at is None else as_points(at)
         elif at is None:
             points = np.asarray(pd.factorize(column, sort=True)[1])
         else:
@@ -75,10 +75,18 @@ class Splines(Mean):
             means.append(self.mean_draws @ mean.stacked.mean(1))
             logs.append(self.spread_draws @ spread.stacked.mean(1))
             columns.append(design.exact.mean(0))
+        sds = band_table(points, np.transpose(logs), prob)
+        sds.iloc[:, 1:] = self.scaling.unit * np.exp(sds.iloc[:, 1:])
         return Profile(
             band_table(points, self.scaling.undo(np.transpose(means)), prob),
-            band_table(points, self.scaling.unit * np.exp(logs).T, prob),
+            sds,
             np.array(columns),
             is_curve,
             (column, self.observed.response) if is_curve and len(self.covariates) == 1 else None,
         )
+
+
+def _span(values: Floats) -> Floats:
+    """Even steps, and quantiles too for where a skewed covariate's rows are."""
+    shares = np.linspace(0, 1, POINTS // 2)
+    return np.union1d(np.linspace(values.min(), values.max(), len(shares)), np.quantile(values, shares))

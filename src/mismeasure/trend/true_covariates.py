@@ -56,8 +56,8 @@ class FittedMean(Mean):
             data, design, units = estimate.data.take(rows), self.data.take(rows).design, self._units(rows)
             for batch in batches(draws, len(rows) * size):
                 true = {name: each.unscaled(values[batch, each.number]) for name, each in true_values.items()}
-                weights = np.ones((len(batch), units.max() + 1))
-                weights = rng.standard_exponential(weights.shape) if is_random else weights
+                shape = len(batch), int(units.max()) + 1
+                weights = rng.standard_exponential(shape) if is_random else np.ones(shape)
                 columns = _columns(design, true) @ fit.to_coefficients
                 means = self._means(data, true, coefficients[batch])
                 sums[batch] += weighted_sums(columns, weights[:, units] * self.counted[rows], means)
