@@ -155,6 +155,15 @@ def test_the_fitted_mean_and_spread_are_the_true_ones():
     assert np.diff(trend.curve("g")["mean"]) == pytest.approx(3, abs=0.1)
 
 
+@short_chains
+def test_the_splines_sampler_gives_groups_their_standard_errors():
+    data = doses([1_500, 500])
+    trend, groups = mm.sandwich("y ~ dose", data, kind="continuous", **SHORT), data.groupby("dose")["y"]
+    draws = trend._mean.by_row(np.arange(1_000), None)[:, [0, -1]]
+    for squares in ((draws - groups.mean().to_numpy()) / groups.sem().to_numpy()).T ** 2:
+        assert_mean(squares[None], 1)
+
+
 def test_a_stretch_of_equal_responses_converges():
     data = curved()
     trend = mm.sandwich("y ~ x", data.assign(y=data["y"] * (data["x"] > 0)), seed=1, threads=1)
@@ -196,7 +205,8 @@ def test_plots():
     mean, spread = trend.plot().axes
     x, line = mean.lines[-1].get_data()
     np.testing.assert_allclose(line, np.polyval(trend.summary()["mean"][::-1], x))
-    np.testing.assert_allclose(spread.lines[0].get_ydata(), trend.curve(of="spread")["mean"])
+    x, sds = spread.lines[0].get_data()
+    np.testing.assert_allclose(sds[::20], trend.curve(of="spread", at=x[::20])["mean"])
     figure, ax = pyplot.subplots()
     assert mm.sandwich("y ~ g", curved(), seed=1).plot(kind="spread", ax=ax) is figure
     assert [label.get_text() for label in ax.get_xticklabels()] == ["a", "b"]

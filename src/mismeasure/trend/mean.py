@@ -52,7 +52,7 @@ def draws_a_chain(options: Options) -> int:
     return options.draws or max(DRAWS // options.chains, 250)
 
 
-def batches(draws: int, size: int) -> Iterator[Integers]:
+def batches(draws: int, size: int, least: int = 1) -> Iterator[Integers]:
     """The draws' numbers, for draws of `size` numbers each."""
-    step = max(BATCH // size, 1)
+    step = max(BATCH // size, least)
     return (np.arange(first, min(first + step, draws)) for first in range(0, draws, step))

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+HEADROOM = 4  # where rows are few, the band of an sd can be wide enough to flatten the rest
+
 
 def plot(profile: Profile, trend: Floats, name: str, response: str, kinds: list[str], ax: Axes | None) -> Figure:
     try:
@@ -30,7 +32,7 @@ def plot(profile: Profile, trend: Floats, name: str, response: str, kinds: list[
         x = _draw_curve(each, table, kind) if profile.is_curve else _draw_levels(each, table, kind)
         each.set(xlabel=name, ylabel=response if kind == "mean" else f"sd of {response}")
         if kind == "spread":
-            each.set_ylim(bottom=0)
+            each.set_ylim(0, 1.05 * min(table["upper"].max(), HEADROOM * table["mean"].max()))
             continue
         if profile.rows is not None:
             each.plot(*profile.rows, ".", color="0.65", markersize=3, zorder=0, rasterized=True)

@@ -10,6 +10,8 @@ from mismeasure.trend.mean import batches
 from mismeasure.trend.saturated import Saturated
 from mismeasure.trend.splines import Splines
 
+SLAB = 32  # draws of the mean at once, at least: with fewer, reading its columns from memory takes most of the time
+
 
 def reweighted_trend(
     fit: LeastSquares, mean: Saturated | Splines, is_random: bool, draws: int, rng: np.random.Generator
@@ -28,8 +30,9 @@ def reweighted_trend(
     # As if m were shifted to have, at its posterior mean, the trend of least squares.
     shift = fit.fitted(left)
     response = fit.response - shift + fit.absorbed(fit.residuals if is_random else left - shift)
-    for batch in batches(draws, fit.basis.size):
-        means, weights = mean.by_row(batch, rng), rng.standard_exponential((len(batch), units))[:, fit.units]
+    slabs = (mean.by_row(slab, rng) for slab in batches(draws, len(response), SLAB))
+    for means in (slab[batch] for slab in slabs for batch in batches(len(slab), fit.basis.size)):
+        weights = rng.standard_exponential((len(means), units))[:, fit.units]
         parts.append(((weights - 1) * (response - means)) @ fit.basis)
         if is_random:
             parts[-1] += solved(weighted_sums(fit.basis, weights, means - fit.fitted(means)))
