@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 
@@ -26,8 +27,8 @@ class Options:
     def __post_init__(self) -> None:
         for name, (least, most) in LIMITS.items():
             value = getattr(self, name)
-            if (value is not None or name == "chains") and not (_is_whole(value) and least <= value <= most):
-                raise ModelError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
+            if value is not None or name == "chains":
+                require_whole(name, value, least, most)
         if self.sampler not in (None, "brown"):
             raise ModelError(f"sampler must be None or 'brown', not {self.sampler!r}.")
         if self.seed is None:
@@ -37,6 +38,11 @@ class Options:
 
     def stream(self, *purpose: int) -> np.random.SeedSequence:
         return np.random.SeedSequence(self.seed, spawn_key=purpose)
+
+
+def require_whole(name: str, value: Any, least: int, most: int) -> None:
+    if not (_is_whole(value) and least <= value <= most):
+        raise ModelError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
 
 
 def _is_whole(value: object) -> bool:

@@ -3,16 +3,24 @@
 from __future__ import annotations
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from functools import cache
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
 
 POLL_SECONDS = 0.1
+PROGRESS_DELAY = 2.0  # seconds
+
+# Only the main thread gets Ctrl-C. Another that fits is given an event, by which the main thread passes it on.
+interruption: ContextVar[threading.Event | None] = ContextVar("interruption", default=None)
+_allowed_threads: ContextVar[int | None] = ContextVar("allowed_threads", default=None)
 
 
 class Worker:
@@ -32,12 +40,30 @@ class Worker:
     def run(self, job: Callable[[], None], meanwhile: Callable[[], None] = lambda: None) -> None:
         future = self._pool.submit(job)
         while wait([future], POLL_SECONDS).not_done:
+            if (event := interruption.get()) and event.is_set():
+                raise KeyboardInterrupt
             meanwhile()
         future.result()
 
 
+def progress_bar(progress: bool | None, total: int, unit: str) -> tqdm:
+    shown = sys.stderr.isatty() or "ipykernel" in sys.modules if progress is None else progress
+    return tqdm(total=total, unit=unit, disable=not shown, delay=0 if progress else PROGRESS_DELAY, leave=False)
+
+
 def available_threads() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return _allowed_threads.get() or cores
+
+
+@contextmanager
+def default_threads(count: int) -> Iterator[None]:
+    """For the fits that this thread starts, while others have the rest of the cores."""
+    token = _allowed_threads.set(count)
+    try:
+        yield
+    finally:
+        _allowed_threads.reset(token)
 
 
 _lock = threading.Lock()
