@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from mismeasure.bind.binding import bind
 from mismeasure.describe.defaults import resolve
@@ -10,6 +14,8 @@ from mismeasure.describe.description import Description
 from mismeasure.results.fit import Fit
 from mismeasure.run.options import Options
 from mismeasure.run.worker import single_threaded_blas
+from mismeasure.studies.ingredients import Noise
+from mismeasure.studies.simulation import simulate
 
 
 class Model(Description):
@@ -48,8 +54,37 @@ class Model(Description):
         sampler
             "brown" runs the Gibbs samplers of Brown (2022), for the models where they are geometrically ergodic.
         """
-        options = Options(seed, chains, draws, warmup, threads, progress, sampler)
-        with single_threaded_blas():
-            fit = Fit(self, bind(resolve(self), data, missing), options)
+        fit = fit_quietly(self, data, missing, Options(seed, chains, draws, warmup, threads, progress, sampler))
         fit.warn_unless_converged(stacklevel=3)
         return fit
+
+    def simulate(
+        self,
+        parameters: Mapping[str, float] | pd.Series,
+        covariates: Any,
+        seed: int | np.random.Generator | None = None,
+        *,
+        noise: Mapping[str, Noise] | None = None,
+    ) -> pd.DataFrame:
+        """Draw a table that the model can be fitted to. The true values of a measured x are in its column `true(x)`.
+
+        Parameters
+        ----------
+        parameters
+            Values, under the names that `fit.summary()` gives them. Shifts, overdispersion, slopes of a spread and
+            learned correlations of errors are 0 unless given.
+        covariates
+            A table of what the model takes as given, or a number of rows if that is nothing. In a measurement's
+            `truth` column, 1 marks the rows that are to have the true value.
+        noise
+            By the name of an sd, a function of `(rng, size)` whose draws that sd multiplies, in place of the model's
+            law. A law left at None is drawn as normal.
+        """
+        with single_threaded_blas():
+            return simulate(self, parameters, covariates, seed, noise)
+
+
+def fit_quietly(model: Description, data: Any, missing: str, options: Options) -> Fit:
+    """With no warning, for a caller that reports on convergence itself."""
+    with single_threaded_blas():
+        return Fit(model, bind(resolve(model), data, missing), options)

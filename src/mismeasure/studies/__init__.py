@@ -1,0 +1,1 @@
+"""Simulated data, and studies that fit them many times."""
