@@ -1,0 +1,30 @@
+"""Cohorts of any size, for the scripts on rows, threads and memory."""
+
+import resource
+import sys
+
+import numpy as np
+from our_models import OUR_MODELS, as_table
+from peers.workloads import Data, logistic
+
+import mismeasure as mm
+
+TWICE = {"x": mm.Replicates("w0", "w1")}
+MODELS = {
+    "logistic": OUR_MODELS["logistic"].model,
+    "default_laws": mm.Model("y ~ x + v0 + v1 + v2", family="bernoulli", measured=TWICE),
+    "linear": mm.Model("y ~ x + v0 + v1 + v2", measured=TWICE),
+}
+SLOPE = 0.9
+
+
+def cohort(workload: str, rows: int, rng: np.random.Generator) -> Data:
+    if workload != "linear":
+        return as_table(logistic(rows, rng))
+    parameters = {"Intercept": -1, "x": SLOPE, "v0": 0.5, "v1": 0, "v2": -0.4, "sd(y)": 1, "sd(x)": 1, "error_sd(x)": 1}
+    parameters |= {"x ~ Intercept": 0, "x ~ v0": 0.3, "x ~ v1": -0.2, "x ~ v2": 0}
+    return MODELS["linear"].simulate(parameters, as_table({"v": rng.normal(size=(rows, 3))}), rng)
+
+
+def peak_mib() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
