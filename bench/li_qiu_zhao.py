@@ -97,8 +97,8 @@ def main(replications: int, floor_replications: int, threads: int | None, option
             print(f"| {' | '.join(cells)} |")
         failed, unconverged = summary.xs("x", level="parameter")[["failed", "unconverged"]].sum()
         print(
-            f"\nOf {3 * replications:,} fits, {failed} failed and {unconverged} did not converge. They took {cpu:.0f} s "
-            f"of CPU and {wall:.0f} s in all.\nThe 95% intervals cover {summary['coverage'].mean():.1%} of the time.",
+            f"\nOf {3 * replications:,} fits, {failed} failed and {unconverged} did not converge. They took "
+            f"{cpu:.0f} s of CPU and {wall:.0f} s in all.\nThe 95% intervals cover {summary['coverage'].mean():.1%}.",
             flush=True,
         )
 
