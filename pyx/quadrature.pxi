@@ -13,8 +13,8 @@ cdef class Quadrature(RowPass):
     cdef double* log_weights  # (node, row)
     cdef double* out
 
-    def __init__(self, problem, responses, nodes, log_weights, stop):
-        state = np.zeros(problem.state_size)
+    def __init__(self, problem, responses, nodes, log_weights):
+        state, stop = np.zeros(problem.state_size), np.zeros(1, np.intc)
         self.system = System(problem, state, problem.starting_values(), np.random.SeedSequence(0), 1, stop)
         self.focus = self.system.focus_on(tuple(range(len(problem.variables))))
         self.first_response, self.last_response = responses.start, responses.stop - 1

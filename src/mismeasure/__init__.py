@@ -1,11 +1,15 @@
 """Bayesian regression for data measured with error."""
 
 from mismeasure import priors
-from mismeasure.describe.laws import DP, Gaussian, Mixture, StudentT
+from mismeasure.comparison.table import compare
+from mismeasure.describe.laws import DP, Gaussian, Mixture, SplineDensity, StudentT, WeightedDP
 from mismeasure.describe.measurement import Berkson, Known, Latent, Proxy, Replicates
 from mismeasure.errors import ConvergenceWarning, DataError, ModelError
 from mismeasure.model import Model
 from mismeasure.results.fit import Fit
+from mismeasure.studies import designs
+from mismeasure.studies.outcome import Study
+from mismeasure.studies.study import study
 from mismeasure.trend.fitting import sandwich
 from mismeasure.trend.result import Trend
 
@@ -23,8 +27,14 @@ __all__ = [
     "ModelError",
     "Proxy",
     "Replicates",
+    "SplineDensity",
     "StudentT",
+    "Study",
     "Trend",
+    "WeightedDP",
+    "compare",
+    "designs",
     "priors",
     "sandwich",
+    "study",
 ]

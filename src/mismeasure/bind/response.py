@@ -60,7 +60,9 @@ def bind_ordinal(description: Description, rows: Rows) -> tuple[dict[str, Floats
     else:
         ordered = pd.Categorical(_response(description, factor, table)[0]).rename_categories(int)
     if not 2 <= len(ordered.categories) <= MOST_LEVELS:
-        raise DataError(f"an ordinal response has 2 to {MOST_LEVELS} levels, not {len(ordered.categories):,}.", factor.name)
+        raise DataError(
+            f"an ordinal response has 2 to {MOST_LEVELS} levels, not {len(ordered.categories):,}.", factor.name
+        )
     places = np.full(len(rows.counted), np.nan)
     places[rows.counted] = ordered.codes
     return {factor.name: places}, tuple(map(str, ordered.categories)), notes

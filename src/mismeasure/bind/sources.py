@@ -87,4 +87,6 @@ def _from_narwhals(series: nw.Series[Any]) -> Any:
         return cells
     if series.dtype == nw.Categorical and series.implementation.is_polars():
         return pd.Categorical(cells)  # their order is an accident of what the process has seen, so sort them
-    return pd.Categorical(cells, categories=series.cat.get_categories().to_list(), ordered=nw.is_ordered_categorical(series))
+    return pd.Categorical(
+        cells, categories=series.cat.get_categories().to_list(), ordered=nw.is_ordered_categorical(series)
+    )

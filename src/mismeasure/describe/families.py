@@ -36,5 +36,7 @@ FAMILIES = {
     "poisson": Family(("log",), _COUNT, is_count, dispersion=None),
     "negative_binomial": Family(("log",), _COUNT, is_count, dispersion=True),
     "gamma": Family(("log",), "above 0", lambda y: y > 0, dispersion=True, continuous=True),
-    "ordinal": Family(("probit", "logit"), "whole numbers, or an ordered categorical", lambda y: y % 1 == 0, dispersion=False),
+    "ordinal": Family(
+        ("probit", "logit"), "whole numbers, or an ordered categorical", lambda y: y % 1 == 0, dispersion=False
+    ),
 }

@@ -97,7 +97,9 @@ class WeightedDP(Value):
     def __post_init__(self) -> None:
         if self.on is not None:
             names = (self.on,) if isinstance(self.on, str) else self.on
-            is_list = isinstance(names, list | tuple) and len(names) > 0 and all(isinstance(each, str) for each in names)
+            is_list = (
+                isinstance(names, list | tuple) and len(names) > 0 and all(isinstance(each, str) for each in names)
+            )
             self._require("on", is_list, "a list of columns' names")
             self._store("on", tuple(dict.fromkeys(names)))
         self._require_choice("weights", WEIGHTS)

@@ -63,7 +63,9 @@ def add_ordinal(
         raise DataError("two categories cannot set the scale of a latent error's law. Leave residual out.", name)
     counts = np.bincount(codes[seen])
     rough_cuts, scores = _normal_scores(counts)
-    misfit = np.linalg.lstsq(regressors.table[:, seen].T, scores[codes[seen]], rcond=None)[0] @ regressors.table[:, seen]
+    misfit = (
+        np.linalg.lstsq(regressors.table[:, seen].T, scores[codes[seen]], rcond=None)[0] @ regressors.table[:, seen]
+    )
     sd = LOGISTIC_SD if model.link == "logit" else 1.0
     scale = sd / math.sqrt(max(1 - misfit.var() / scores[codes[seen]].var(), 0.1))
     middle = int(np.abs(rough_cuts).argmin())

@@ -72,7 +72,9 @@ class States:
             return (weights * (means**2 + variances)).sum(-1)
         if isinstance(law, UrnPlan):  # over the rows
             weights, means, variances = self.clusters(law)
-            return (self.own[..., law.sizes].repeat(law.sides, -1) * weights * (means**2 + variances)).sum(-1) / law.count
+            return (self.own[..., law.sizes].repeat(law.sides, -1) * weights * (means**2 + variances)).sum(
+                -1
+            ) / law.count
         if isinstance(law, SplineDensityPlan):
             splines = self.own[..., law.weights] @ law.centres**2 + law.step**2 / 4
             return (1 - law.trace) * splines + law.trace * law.trace_sd**2

@@ -19,11 +19,12 @@ from mismeasure.plan.forms import Form
 from mismeasure.plan.laws import Noise
 from mismeasure.plan.layout import Layout
 from mismeasure.plan.linked_target import linked_target
+from mismeasure.plan.ordinal import add_ordinal
 from mismeasure.plan.predictor import Regressors, Target
 from mismeasure.plan.problem import ScalePrior
-from mismeasure.plan.ordinal import add_ordinal
 from mismeasure.plan.residual import ResidualLaw
 from mismeasure.plan.scaling import Scaling, grid_step, rough_sd
+from mismeasure.plan.smooths import Smooth
 from mismeasure.plan.spreads import add_linear_spread, add_spline_spread, spread_form
 from mismeasure.plan.structure import Population
 from mismeasure.plan.true_value import Feature
@@ -43,6 +44,7 @@ class Regression:
     # By response, where there is a residual:
     populations: dict[str, Population] = field(default_factory=dict)
     units: dict[str, float] = field(default_factory=dict)
+    spreads: dict[str, Smooth] = field(default_factory=dict)  # by measured covariate: its part in the log spread
     # Under an inverse-Wishart prior:
     scale: Floats | None = None
     loadings: list[list[Number]] = field(default_factory=list)
@@ -110,7 +112,7 @@ def _add_additive(
         blends = [{ResidualLaw(model.residual, data.residual_on).add(layout, noises[0]): 1.0}]
     else:
         blends = add_correlated_laws(layout, [model.residual] * len(names), noises)
-    spread = _add_spread(layout, model, regressors, rough, seen)
+    spread, regression.spreads = _add_spread(layout, model, regressors, rough, seen)
     for law, form in innovations(forms, blends):
         layout.add_additive(form, law, seen, spread=spread)
     for name, mean, blend, noise in zip(names, means, blends, noises, strict=True):
@@ -119,16 +121,19 @@ def _add_additive(
     return regression
 
 
-def _add_spread(layout: Layout, model: Description, regressors: Regressors, rough: Floats, seen: Floats) -> Form | None:
+def _add_spread(
+    layout: Layout, model: Description, regressors: Regressors, rough: Floats, seen: Floats
+) -> tuple[Form | None, dict[str, Smooth]]:
     if model.spread == "linear" and regressors.columns:
-        scaled = list(zip(regressors.scalings, regressors.columns, strict=False))
-        return add_linear_spread(
-            layout, model.response_names[0], regressors.terms[: len(scaled)], scaled, rough, 0.7 * seen
-        )
+        scaled, name = list(zip(regressors.scalings, regressors.columns, strict=False)), model.response_names[0]
+        return add_linear_spread(layout, name, regressors.terms[: len(scaled)], scaled, rough, 0.7 * seen), {}
     if model.spread != "spline":
-        return None
-    true_values = [regressors.features.true_values[name] for name in model.measured_covariates]
-    return sum((spread_form(add_spline_spread(layout, each, rough, 1.0 * seen), each) for each in true_values), Form())
+        return None, {}
+    true_values = regressors.features.true_values
+    smooths = {
+        name: add_spline_spread(layout, true_values[name], rough, 1.0 * seen) for name in model.measured_covariates
+    }
+    return sum((spread_form(each, true_values[name]) for name, each in smooths.items()), Form()), smooths
 
 
 def _residual_noise(model: Description, name: str, unit: float, outcome: Floats, residuals: Floats) -> Noise:
@@ -181,9 +186,13 @@ def _add_linked(
         rough = y - np.exp(linked - residuals)
         noise = _residual_noise(model, name, unit, y[seen], rough[seen])
         law = ResidualLaw(model.residual, data.residual_on).add(layout, noise)
-        spread = _add_spread(layout, model, regressors, rough, seen)
+        spread, spreads = _add_spread(layout, model, regressors, rough, seen)
         layout.add_additive(form, law, seen, outcome=y, link="log", anchors=anchors, spread=spread)
-        return Regression(populations={name: Population(form, {law: 1.0})}, units={name: unit})
+        return Regression(
+            populations={name: Population(form, {law: 1.0}, regressors, spread=spread)},
+            units={name: unit},
+            spreads=spreads,
+        )
     if feature is not None:
         # The gamma density of log(y) at eta is that of 1 at eta - log(y).
         (piece,) = (each for each in feature.form.pieces if each.curve)
@@ -209,4 +218,4 @@ def _add_linked(
         "anchors": anchors,
     }
     layout.equations.append(form.equation(layout.values, seen, layout.values.slot(log_scale), y, **details))
-    return Regression()
+    return Regression(units={name: unit})

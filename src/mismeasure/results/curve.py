@@ -112,8 +112,10 @@ class _Means:
         by_name = {parameter.name: parameter for parameter in estimate.plan.parameters}
         design, unit = estimate.data.design, regression.units[response] if model.link == "identity" else 1
         self.smooths = {each: regression.regressors.smooths[label + each] for each in design.smooths}
+        zeros = np.zeros(len(states.array))
         self.coefficients = np.column_stack(
-            [by_name[label + each].read(states) for each in design.names]
+            # An ordinal model has no intercept, and its curve is of the latent response.
+            [by_name[label + each].read(states) if label + each in by_name else zeros for each in design.names]
             + [unit * smooth.draws(states) for smooth in self.smooths.values()]
             + [np.ones(len(states.array))]  # the offset's
         )
@@ -142,7 +144,7 @@ class _Means:
         if not np.isfinite(table).all():
             raise ModelError(f"Some term has no value at one of the chosen values of {self.name!r}.")
         centre, link = table.mean(1), str(self.estimate.model.link)
-        if link == "identity":
+        if link == "identity" or self.estimate.model.family == "ordinal":
             return self.coefficients @ centre
         # Rows in order of their typical predictor, averaged in equal groups.
         groups = np.array_split(np.argsort(self.coefficients.mean(0) @ table, kind="stable"), min(rows, ROWS))

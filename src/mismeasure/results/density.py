@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from mismeasure.errors import ModelError, first_few
+from mismeasure.errors import ModelError
 from mismeasure.plan.parameters import States
 from mismeasure.plan.scaling import Scaling
 from mismeasure.results.estimate import Estimate
 from mismeasure.results.intervals import as_points, band_table
 from mismeasure.results.normals import Normals
 from mismeasure.results.population import populations
+from mismeasure.results.residual import residual_laws
 
 DRAWS = 500
 POINTS = 201
@@ -30,10 +31,14 @@ def density(
     if of == "true":
         true_value = estimate.measured(name).true_value
         scaling, logged, laws = true_value.scaling, true_value.logged, populations(estimate, name, states, given)
+    elif of == "residual":
+        laws, scaling = residual_laws(estimate, name, states, given)
+    elif of != "error":
+        raise ModelError(f"of must be 'true', 'error' or 'residual', not {of!r}.")
+    elif given:
+        raise ModelError("The error density is that of a typical row, so it takes no given.")
     else:
-        laws, scaling = _noise(estimate, name, of, states)
-        if given:
-            raise ModelError(f"The {of} density is the same at all covariates, so it takes no given.")
+        laws, scaling = _errors(estimate, name, states)
     if at is None:
         low, high = np.median([law.quantiles(OUTER_LEVELS) for law in laws[:: 1 + len(laws) // 15]], axis=0)
         at = scaling.undo(np.linspace(low, high, POINTS))
@@ -76,22 +81,11 @@ def share(
     return band_table(np.zeros(1), np.diff([law.below(scaled) for law in laws]), prob).drop(columns="x")
 
 
-def _noise(estimate: Estimate, name: str, of: str, states: list[States]) -> tuple[list[Normals], Scaling]:
-    if of == "error":
-        measured = estimate.measured(name)
-        sds = measured.error_sds
-        if measured.error is None or (sds is not None and not len(sds)):
-            raise ModelError(f"The errors of {name!r} have no density: their bars are unequal, or all zero.")
-        if sds is not None:
-            return [Normals.equally(0 * sds, sds**2).merged(sds.min() / 4)], Scaling(0, measured.error_unit)
-        return [Normals.of_blend(state, measured.error) for state in states], Scaling(0, measured.error_unit)
-    if of != "residual":
-        raise ModelError(f"of must be 'true', 'error' or 'residual', not {of!r}.")
-    model, regression = estimate.model, estimate.plan.regression
-    if model.residual is None:
-        raise ModelError(f"A {model.family} response has no residual density.")
-    name = model.measured_responses.get(name, name)
-    if name not in regression.populations:
-        raise ModelError(f"The residual belongs to the response, {first_few(model.response_names)}, not to {name!r}.")
-    blend = regression.populations[name].noise
-    return [Normals.of_blend(state, blend) for state in states], Scaling(0, regression.units[name])
+def _errors(estimate: Estimate, name: str, states: list[States]) -> tuple[list[Normals], Scaling]:
+    measured = estimate.measured(name)
+    sds = measured.error_sds
+    if measured.error is None or (sds is not None and not len(sds)):
+        raise ModelError(f"The errors of {name!r} have no density: their bars are unequal, or all zero.")
+    if sds is not None:
+        return [Normals.equally(0 * sds, sds**2).merged(sds.min() / 4)], Scaling(0, measured.error_unit)
+    return [Normals.of_blend(state, measured.error) for state in states], Scaling(0, measured.error_unit)

@@ -13,9 +13,13 @@ from numpy.typing import ArrayLike
 
 from mismeasure.arrays import Floats
 from mismeasure.bind.dataset import Dataset
+from mismeasure.comparison.evidence import Evidence, log_evidence
+from mismeasure.comparison.loo import Loo, leave_one_out
+from mismeasure.comparison.pointwise import Pointwise
 from mismeasure.describe.defaults import resolve
 from mismeasure.describe.description import Description
-from mismeasure.errors import ConvergenceWarning, DataError
+from mismeasure.describe.values import is_number
+from mismeasure.errors import ConvergenceWarning, DataError, ModelError
 from mismeasure.plan.brown import brown_moves
 from mismeasure.plan.moves import assign_moves
 from mismeasure.plan.planning import make_plan
@@ -79,6 +83,7 @@ class Fit(Result):
                 lean = replace(plan, problem=reduced(plan.problem))
                 drawn = sample(lean, assign_moves(lean), options)
         self._estimate = Estimate(resolved, data, options, plan, drawn, source or data)
+        self._evidences: dict[float, Evidence] = {}
         super().__init__(self._estimate.names, drawn, options.seed, data.dropped)
 
     def naive(self) -> Fit:
@@ -101,7 +106,8 @@ class Fit(Result):
         """A density and its pointwise band: x, mean, lower, upper.
 
         It is of a measured variable's `"true"` values or its `"error"`, or of the response's `"residual"`. That of true
-        values averages over the data's rows, with the exact covariates in `given` held at the values there.
+        values averages over the data's rows, with the exact covariates in `given` held at the values there. So does
+        that of a residual which changes with covariates.
         """
         return density.density(self._estimate, name, of, at, as_given(given), prob)
 
@@ -143,6 +149,22 @@ class Fit(Result):
         """The sd of one reading's error along the true value: x, mean, lower, upper."""
         return curve.error_sd(self._estimate, name, at, prob)
 
+    def loo(self) -> Loo:
+        """How well each response is predicted from its readings and all other rows: `.value`, `.se`, `.pareto_k`."""
+        return self._loo
+
+    def log_evidence(self, error: float = 0.25) -> Evidence:
+        """The log marginal likelihood of the responses given the readings: `.value`, and its Monte Carlo error `.se`.
+
+        It runs more chains until that is under `error`, which takes several times as long as the fit did.
+        """
+        if not (is_number(error) and error > 0):
+            raise ModelError(f"error must be a number above 0, not {error!r}.")
+        if error not in self._evidences:
+            with single_threaded_blas():
+                self._evidences[error] = log_evidence(self._pointwise, error)
+        return self._evidences[error]
+
     def multivariate_ess(self, names: Sequence[str] | None = None) -> float:
         """The effective sample size of several parameters together, by batch means. By default, of all that vary."""
         return central_limit.multivariate_ess(self._estimate, names)
@@ -154,6 +176,15 @@ class Fit(Result):
     def warn_unless_converged(self, stacklevel: int = 2) -> None:
         if not self.converged:
             warnings.warn(verdict(self._estimate), ConvergenceWarning, stacklevel)
+
+    @cached_property
+    def _pointwise(self) -> Pointwise:
+        return Pointwise(self._estimate)
+
+    @cached_property
+    def _loo(self) -> Loo:
+        with single_threaded_blas():
+            return leave_one_out(self._pointwise)
 
     @cached_property
     def _naive(self) -> Fit:

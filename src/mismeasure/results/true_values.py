@@ -10,6 +10,7 @@ import pandas as pd
 
 from mismeasure.arrays import Floats
 from mismeasure.plan.moves import row_moves
+from mismeasure.plan.problem import Problem
 from mismeasure.results.estimate import Estimate
 from mismeasure.results.intervals import tails
 from mismeasure.run.engine import engine
@@ -26,7 +27,7 @@ BENT_SWEEPS = 6  # a bend can give a true value a far mode, which takes longer
 def true_values(estimate: Estimate, name: str, prob: float) -> pd.DataFrame:
     true_value, levels = estimate.measured(name).true_value, tails(prob)
     parts = []
-    for draws in _draws_by_rows(estimate):
+    for draws in draws_by_rows(estimate):
         values = true_value.unscaled(np.ascontiguousarray(draws[:, true_value.number].T))
         # Weibull's positions make the interval between sample quantiles cover `prob` on average.
         parts.append([values.mean(1), values.std(1, ddof=1), *np.quantile(values, levels, axis=1, method="weibull")])
@@ -42,16 +43,16 @@ def true_values(estimate: Estimate, name: str, prob: float) -> pd.DataFrame:
 
 def draw_by_row(estimate: Estimate, names: Sequence[str]) -> dict[str, Floats]:
     """One joint draw of these variables' true values, the same each time, in the table's order."""
-    values = np.hstack([draws[-1] for draws in _draws_by_rows(estimate, 1)])
+    values = np.hstack([draws[-1] for draws in draws_by_rows(estimate, 1)])
     if estimate.plan.order is not None:
         values = values[:, np.argsort(estimate.plan.order)]
     true_values = {name: estimate.measured(name).true_value for name in names}
     return {name: each.unscaled(values[each.number]) for name, each in true_values.items()}
 
 
-def _draws_by_rows(estimate: Estimate, count: int = DRAWS) -> Iterator[Floats]:
+def draws_by_rows(estimate: Estimate, count: int = DRAWS, problem: Problem | None = None) -> Iterator[Floats]:
     """Arrays (draw, variable, row) for successive rows. Given the parameters, blocks are independent."""
-    problem, stop = estimate.plan.problem, np.zeros(1, np.intc)
+    problem, stop = problem or estimate.plan.problem, np.zeros(1, np.intc)
     states = estimate.thinned(count)
     states = np.repeat(states, count // len(states), axis=0)
 

@@ -70,7 +70,9 @@ def _response(estimate: Estimate) -> str:
     if model.family in ("poisson", "binomial") and f"dispersion({names[0]})" in estimate.names:
         text += ", and may be overdispersed"
     if model.residual is not None:
-        text += f"; its residual is {_law(model.residual)}" + f" on {listed(model.residual_on)}" * bool(model.residual_on)
+        text += f"; its residual is {_law(model.residual)}" + f" on {listed(model.residual_on)}" * bool(
+            model.residual_on
+        )
     if model.spread == "spline":
         text += f", with a spread that is a spline in {listed(model.measured_covariates)}"
     if model.spread == "linear":

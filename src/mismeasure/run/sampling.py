@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +17,7 @@ from mismeasure.run.diagnostics import Diagnostics, diagnose
 from mismeasure.run.engine import engine
 from mismeasure.run.options import MOST_STORED, Options
 from mismeasure.run.starts import starting_state
-from mismeasure.run.worker import Worker, available_threads
+from mismeasure.run.worker import Worker, available_threads, progress_bar
 
 R_HAT_BELOW = 1.01
 LEAST_ESS = 400
@@ -27,8 +26,7 @@ MOST_DRAWS = 100_000  # likewise, when running until converged
 WARMUP = 200
 FLEXIBLE_WARMUP = 500
 ROWS_A_THREAD = 4_096  # fewer do not repay waking it
-PROGRESS_DELAY = 2.0  # seconds
-STARTS, STREAMS, TRUE_VALUES = range(3)  # what a seed is used for
+STARTS, STREAMS, TRUE_VALUES, EVIDENCE = range(4)  # what a seed is used for
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +47,10 @@ def sample(plan: Plan, moves: list[MovePlan], options: Options) -> Sample:
     usual_warmup = FLEXIBLE_WARMUP if plan.problem.is_flexible else WARMUP
     warmup = usual_warmup if options.warmup is None else options.warmup
     draws = options.draws or min(max(FIRST_DRAWS // options.chains, 250), most)
-    shown = sys.stderr.isatty() or "ipykernel" in sys.modules if options.progress is None else options.progress
-    delay = 0 if options.progress else PROGRESS_DELAY
-    with Worker() as worker, tqdm(total=0, unit=" sweeps", disable=not shown, delay=delay, leave=False) as bar:
-        chains = Chains(plan, moves, options, worker, bar)
+    streams = (np.random.default_rng(options.stream(STARTS, number)) for number in range(options.chains))
+    starts = np.array([starting_state(plan, rng) for rng in streams])
+    with Worker() as worker, progress_bar(options.progress, 0, " sweeps") as bar:
+        chains = Chains(plan, moves, options, worker, bar, starts)
         result = _assess(plan, chains.advance(warmup, draws), warmup)
         rewarmed = options.warmup is not None
         while options.draws is None and not result.converged and draws < most:
@@ -68,30 +66,35 @@ def sample(plan: Plan, moves: list[MovePlan], options: Options) -> Sample:
 
 
 class Chains:
-    def __init__(self, plan: Plan, moves: list[MovePlan], options: Options, worker: Worker, bar: tqdm) -> None:
-        self.state_size, self.worker, self.bar = plan.state_size, worker, bar
+    def __init__(
+        self, plan: Plan, moves: list[MovePlan], options: Options, worker: Worker, bar: tqdm, starts: Floats
+    ) -> None:
+        self.state_size, self.worker, self.bar, self.shown = plan.state_size, worker, bar, 0
         self.threads, row_threads = _share_threads(options, plan.problem.rows)
         self.chains = [
             engine.Chain(
                 plan.problem,
                 moves,
-                starting_state(plan, np.random.default_rng(options.stream(STARTS, number))),
+                start,
                 plan.problem.starting_values(),
                 options.stream(STREAMS, number),
                 row_threads,
                 worker.stop,
             )
-            for number in range(options.chains)
+            for number, start in enumerate(starts)
         ]
 
     def advance(self, warmup: int, draws: int) -> Floats:
         states = np.empty((len(self.chains), draws, self.state_size))
         self.bar.total += len(self.chains) * (warmup + draws)
         self.worker.run(lambda: engine.advance(self.chains, warmup, states, self.threads), self._show_progress)
+        self._show_progress()
         return states
 
     def _show_progress(self) -> None:
-        self.bar.update(sum(chain.sweeps for chain in self.chains) - self.bar.n)
+        done = sum(chain.sweeps for chain in self.chains)
+        self.bar.update(done - self.shown)
+        self.shown = done
 
 
 def _share_threads(options: Options, rows: int) -> tuple[int, int]:

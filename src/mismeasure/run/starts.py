@@ -30,7 +30,9 @@ def starting_state(plan: Plan, rng: np.random.Generator) -> Floats:
             own[law.log_weights] = np.log(weights / weights.sum())
         if isinstance(law, UrnPlan):
             own[law.shares] = rng.uniform(0.2, 0.8, law.atoms // law.sides)
-            own[law.log_bandwidths] = _log_start(law.bandwidth_prior, law.bandwidth_prior.log_unit + rng.normal(0.5, 0.5))
+            own[law.log_bandwidths] = _log_start(
+                law.bandwidth_prior, law.bandwidth_prior.log_unit + rng.normal(0.5, 0.5)
+            )
         if isinstance(law, AtomsPlan):
             own[law.locations] = rng.normal(0, 0.7, law.atoms)
             own[law.log_widths] = _log_start(law.width_prior, rng.normal(-0.5, 0.2, law.atoms))

@@ -18,7 +18,7 @@ from mismeasure.plan.parameters import States
 from mismeasure.results.curve import INVERSE_LINKS, curve
 from mismeasure.results.estimate import Estimate
 from mismeasure.results.naive import ignoring_error
-from mismeasure.results.true_values import _draws_by_rows, draw_by_row
+from mismeasure.results.true_values import draw_by_row, draws_by_rows
 from mismeasure.trend.least_squares import LeastSquares, solved, weighted_sums
 from mismeasure.trend.mean import DRAWS, Mean, Profile, batches
 
@@ -51,7 +51,7 @@ class FittedMean(Mean):
         coefficients = self._coefficients(States(estimate.plan.problem, estimate.thinned(draws)))
         true_values = {name: each.true_value for name, each in estimate.plan.measured.items()}
         sums, first = np.zeros((draws, size, size + 1)), 0
-        for values in _draws_by_rows(estimate, draws):
+        for values in draws_by_rows(estimate, draws):
             rows, first = self.order[first : first + values.shape[2]], first + values.shape[2]
             data, design, units = estimate.data.take(rows), self.data.take(rows).design, self._units(rows)
             for batch in batches(draws, len(rows) * size):

@@ -1,0 +1,85 @@
+"""The residual's law, at chosen values of what it changes with."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from mismeasure.arrays import Floats
+from mismeasure.bind.holding import held_table, hold
+from mismeasure.bind.residual_on import residual_covariates
+from mismeasure.errors import ModelError, first_few
+from mismeasure.plan.parameters import States
+from mismeasure.plan.problem import UrnPlan
+from mismeasure.plan.scaling import Scaling
+from mismeasure.plan.structure import Population
+from mismeasure.results.estimate import Estimate
+from mismeasure.results.intervals import as_points
+from mismeasure.results.normals import NEGLIGIBLE, Normals
+
+ROWS = 2_000  # evenly spaced, to average a weighted DP over
+
+
+def residual_laws(
+    estimate: Estimate, name: str, states: list[States], given: Mapping[str, Any]
+) -> tuple[list[Normals], Scaling]:
+    """One for each state. A spread is that of a typical row, and a weighted DP is averaged over the rows."""
+    model, regression = estimate.model, estimate.plan.regression
+    if model.residual is None:
+        raise ModelError(f"A {model.family} response has no residual density.")
+    name = model.measured_responses.get(name, name)
+    if name not in regression.populations:
+        raise ModelError(f"The residual belongs to the response, {first_few(model.response_names)}, not to {name!r}.")
+    population, factors = regression.populations[name], model.parsed.right_side.factors
+    in_spread = {each for factor in factors for each in factor.columns if each not in model.measured}
+    in_spread = in_spread if model.spread == "linear" else set()
+    if others := given.keys() - {*model.residual_on, *regression.spreads, *in_spread}:
+        raise ModelError(
+            f"The residual density does not change with {first_few(sorted(others))}, so it takes no such given."
+        )
+    *_, law = (estimate.plan.problem.laws[number] for number in population.noise)
+    if isinstance(law, UrnPlan):
+        distances = _distances(estimate, law, {key: given[key] for key in given.keys() & model.residual_on})
+        laws = [_weighted(state, law, distances) for state in states]
+    else:
+        laws = [Normals.of_blend(state, population.noise) for state in states]
+    together = States(estimate.plan.problem, np.array([state.array for state in states]))
+    logs = _linear_log_spread(estimate, population, together, {key: given[key] for key in given.keys() & in_spread})
+    for key in given.keys() & regression.spreads:
+        spread, true_value, at = regression.spreads[key], estimate.measured(key).true_value, as_points(given[key])[0]
+        if true_value.logged and at <= 0:
+            raise ModelError(f"The true values of {key!r} are positive, so given must be too.")
+        logs += spread.draws(together) @ spread.basis.at(true_value.scaled(at))
+    return [law.times(factor) for law, factor in zip(laws, np.exp(logs), strict=True)], Scaling(
+        0, regression.units[name]
+    )
+
+
+def _linear_log_spread(estimate: Estimate, population: Population, states: States, given: Mapping[str, Any]) -> Floats:
+    logs = np.zeros(len(states.array))
+    if given and population.spread and population.regressors:
+        columns = population.regressors.scale(hold(estimate.data, given)[None])
+        for piece, column in zip(population.spread.pieces, columns, strict=True):
+            logs += states.of(piece.coefficient) * column.mean()
+    return logs
+
+
+def _distances(estimate: Estimate, law: UrnPlan, given: Mapping[str, Any]) -> Floats:
+    names = estimate.model.residual_on
+    columns = residual_covariates(names, held_table(estimate.data, given, names), estimate.data.coder.table)
+    columns = columns[:: 1 + len(columns) // ROWS]
+    return law.distances(np.array([each.apply(column) for each, column in zip(law.scalings, columns.T, strict=True)]))
+
+
+def _weighted(state: States, law: UrnPlan, distances: Floats) -> Normals:
+    own = state.own
+    gates = special.softmax(own[law.log_heights, None] - np.exp(own[law.log_bandwidths, None]) * distances, 0).mean(1)
+    owners = own[law.owners].astype(int)
+    clusters = np.where(owners >= 0, gates[owners] * np.exp(own[law.log_weights]), 0)
+    clusters[-1] = gates @ np.exp(own[law.log_rests])
+    shares, means, variances = state.clusters(law)
+    kept = (weights := clusters.repeat(law.sides) * shares) > NEGLIGIBLE
+    return Normals(weights[kept], means[kept], variances[kept])
