@@ -3,7 +3,8 @@ MOVES = {
     "anchors": MoveAnchors, "true_values": DrawTrueValues, "sticks": DrawSticks, "hamiltonian": Hamiltonian,
     "coefficients": DrawCoefficients, "covariance": DrawCovariance, "lattice": DrawFromLattice,
     "fit_lattice": DrawFromLattice, "summed_hamiltonian": SummedHamiltonian, "summed_labels": DrawSummedLabels,
-    "latent_responses": DrawLatentResponses, "urn": DrawFromUrn, "gates": DrawGates,
+    "latent_responses": DrawLatentResponses, "urn": DrawFromUrn, "gates": DrawGates, "shape": Reshape,
+    "record_spread": RecordSpread,
 }
 
 

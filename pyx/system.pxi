@@ -62,7 +62,7 @@ cdef class System(Owner):
         self.equations, self.equation_count = self.objects(self.equation_list), len(self.equation_list)
         self.functions, self.function_count = self.objects(self.function_list), len(self.function_list)
         statistics = max([0] + [(<Law>law).statistics for law in self.law_list])
-        most_sums = max(self.sum_count + statistics, len(problem.laws) ** 2)
+        most_sums = max(self.sum_count + statistics + BINS, len(problem.laws) ** 2)
         # The most arrays taken at once: two triangles and a few a variable, a few an atom, one a law, and some more.
         variables = self.variable_count = len(true_values)
         scratch = (variables + 10) * (variables + 1) + len(problem.laws) + 48

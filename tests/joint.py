@@ -278,6 +278,10 @@ def simulate(plan, rng, count):
             noise = noise * np.exp(draws.total(equation.spread))
             outcome = np.where(equation.weight > 0, (np.exp(eta) if equation.link == "log" else eta) + noise, 0)
         draws.outcomes.append(np.ascontiguousarray(outcome, dtype=float))
+    for law, entry in problem.spread_records.items():
+        under = [each for each in problem.equations if each.law == law]
+        squares = sum(np.exp(2 * draws.total(each.spread)) @ each.weight for each in under)
+        draws.view.own[:, entry] = squares / sum(each.weight.sum() for each in under)
     for j, variable in enumerate(problem.variables):
         if variable.limits is not None:
             draws.sides[j] = np.sign(variable.limits - draws.true_values[:, j])

@@ -1,5 +1,6 @@
 cdef enum:
     MOST_ATOMS = 100
+    BINS = 80  # of a histogram of its residuals
 
 cdef double LEAST_SUMMED = 0.04  # weight
 

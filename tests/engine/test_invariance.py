@@ -21,6 +21,8 @@ ALONE = [
     ("jump", "Poisson"),
     ("jump", "log link"),
     ("swap_atoms", "linear, all DP"),
+    ("shape", "DP residual, no intercept"),
+    ("shape", "finite mixtures"),
     ("tail_weight", "Student t"),
     ("atoms", "linear, all DP"),
     ("atoms", "rounded"),
@@ -80,7 +82,7 @@ def test_whole_sweep(model, effort):
 def test_move_alone(kind, model, effort):
     """But for the hidden states, which every move either needs or leaves stale."""
     plan = small_plan(model)
-    moves = [move for move in assign_moves(plan) if move.kind in (kind, "hidden", "anchors")]
+    moves = [move for move in assign_moves(plan) if move.kind in (kind, "hidden", "anchors", "record_spread")]
     moves = [replace(move, kind="lattice") if move.kind == "fit_lattice" else move for move in moves]  # to draw too
     assert_invariant(plan, moves, REPLICATES * effort, sweeps=20)
 
@@ -101,7 +103,13 @@ def test_summed_moves(model, effort):
 
 def test_every_kind_of_move_is_tested_alone():
     used = {move.kind for model in MODELS for move in assign_moves(small_plan(model))}
-    assert used - {kind for kind, _ in ALONE} == {"hidden", "anchors", "summed_hamiltonian", "summed_labels"}
+    assert used - {kind for kind, _ in ALONE} == {
+        "hidden",
+        "anchors",
+        "record_spread",
+        "summed_hamiltonian",
+        "summed_labels",
+    }
 
 
 def test_a_sampler_of_a_slightly_different_posterior_fails():

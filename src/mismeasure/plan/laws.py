@@ -121,6 +121,7 @@ def _mixture(layout: Layout, law: Mixture | DP, noise: Noise) -> MixturePlan:
         count=noise.count,
         atoms=atoms,
         is_process=isinstance(law, DP),
+        rough_sd=noise.guess,
         floor=least_sd**2,
         location_sd=1.0 if law.location is None else law.location.sd / size,
         width_prior=WIDTH if law.scale is None else scale_prior("scale", law.scale, size),

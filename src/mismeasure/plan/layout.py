@@ -46,6 +46,7 @@ class Layout:
     scales: list[FreeScale] = field(default_factory=list)
     groups: list[Coefficients] = field(default_factory=list)
     funnels: list[tuple[Value, Value, float, float, float]] = field(default_factory=list)
+    spread_records: dict[int, int] = field(default_factory=dict)
     laws: list[LawPlan] = field(default_factory=list)
     variables: list[VariablePlan] = field(default_factory=list)
     equations: list[EquationPlan] = field(default_factory=list)
@@ -70,6 +71,8 @@ class Layout:
         return len(self.laws) - 1
 
     def add_additive(self, form: Form, law: int, weight: Floats, **details: Any) -> None:
+        if details.get("spread") and self.laws[law].has_derived_sd and law not in self.spread_records:
+            self.spread_records[law] = self.add_own(1).start
         details |= {"law": law, "has_normal_law": self.laws[law].kind != "spline"}
         self.equations.append(form.equation(self.values, weight, self.laws[law].scale, **details))
 
@@ -150,6 +153,7 @@ class Layout:
             tuple(self.values.program),
             tuple(scale.prior for scale in self.scales),
             tuple(funnels),
+            self.spread_records,
             tuple(self.laws),
             tuple(self.variables),
             tuple(self.equations),

@@ -13,6 +13,9 @@ from mismeasure.plan.planning import Plan
 from mismeasure.plan.problem import AtomsPlan, MixturePlan, MovePlan, Problem, StudentTPlan, UrnPlan
 
 
+RESHAPED = 8_000  # with fewer residuals than this, labels hold the atoms back less, and reshaping is rarer
+
+
 def assign_moves(plan: Plan) -> list[MovePlan]:
     """Moves that integrate the hidden states out come first; then those are redrawn, and the rest condition on them."""
     problem, focuses, axes = plan.problem, _focuses(plan.problem), plan.laplace.axes
@@ -24,6 +27,8 @@ def assign_moves(plan: Plan) -> list[MovePlan]:
             moves.append(MovePlan("latent_responses", law=number))
         if isinstance(law, MixturePlan) and law.is_process:
             moves.append(MovePlan("swap_atoms", law=number))
+        if isinstance(law, MixturePlan):
+            moves.append(MovePlan("shape", max(2, round(RESHAPED / max(law.count, 1))), law=number))
         if isinstance(law, StudentTPlan) and law.excess_prior.kind != "fixed":
             moves.append(MovePlan("tail_weight", law=number, coordinate=coordinate, prior=law.excess_prior))
         if isinstance(law, UrnPlan):
@@ -46,7 +51,7 @@ def assign_moves(plan: Plan) -> list[MovePlan]:
         if problem.bent.intersection(focus):
             moves.append(MovePlan("fit_lattice", focus=focus, summed=stale))
         moves.append(MovePlan("hamiltonian", focus=focus, summed=stale, axes=axes, log_knees=log_knees))
-    return moves
+    return moves + [MovePlan("record_spread", law=law) for law in problem.spread_records]
 
 
 def row_moves(problem: Problem) -> list[MovePlan]:

@@ -80,8 +80,13 @@ class States:
             return (1 - law.trace) * splines + law.trace * law.trace_sd**2
         return law.floor + np.exp(2 * self.values[..., law.scale])
 
-    def covariance(self, first: Blend, second: Blend) -> Floats:
-        return np.sum([self.of(first[k]) * self.of(second[k]) * self.variance(k) for k in first if k in second], axis=0)
+    def covariance(self, first: Blend, second: Blend, overall: bool = True) -> Floats:
+        """Over all rows, or in one whose spread is typical."""
+        records = self.problem.spread_records if overall else {}
+        variances = {
+            k: self.variance(k) * (self.own[..., records[k]] if k in records else 1) for k in first if k in second
+        }
+        return np.sum([self.of(first[k]) * self.of(second[k]) * each for k, each in variances.items()], axis=0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -38,6 +38,10 @@ class LawPlan:
     kind = "gaussian"
     is_hidden = False  # whether its rows have hidden states
 
+    @property
+    def has_derived_sd(self) -> bool:
+        return self.kind not in ("gaussian", "student_t")
+
 
 @dataclass(frozen=True)
 class StudentTPlan(LawPlan):
@@ -63,6 +67,7 @@ class AtomsPlan(LawPlan):
 @dataclass(frozen=True)
 class MixturePlan(AtomsPlan):
     is_process: bool
+    rough_sd: float
     kind = "mixture"
 
 
@@ -252,6 +257,7 @@ class Problem:
     program: tuple[Instruction, ...]
     scale_priors: tuple[ScalePrior, ...]
     funnels: tuple[Funnel, ...]
+    spread_records: dict[int, int]  # by law: where its spread's mean square is among the laws' own parameters
     laws: tuple[LawPlan, ...]
     variables: tuple[VariablePlan, ...]
     equations: tuple[EquationPlan, ...]

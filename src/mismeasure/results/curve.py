@@ -67,9 +67,9 @@ def error_sd(estimate: Estimate, name: str, at: ArrayLike | None, prob: float) -
         if measured.true_value.logged and (points <= 0).any():
             raise ModelError(f"The true values of {name!r} are positive, so at must be too.")
         factors = np.exp(2 * spread.draws(states) @ spread.basis.at(measured.true_value.scaled(points)))
-    variances = states.covariance(measured.error, measured.error)[:, None] + states.variance(own)[:, None] * (
-        factors - 1
-    )
+    variances = states.covariance(measured.error, measured.error, overall=False)[:, None] + states.variance(own)[
+        :, None
+    ] * (factors - 1)
     return band_table(points, measured.error_unit * np.sqrt(variances), prob)
 
 
