@@ -1,8 +1,8 @@
 # The posterior with one true value summed over a lattice, for a predictor that bends in it.
 #
 # The messages give x a mean m and an sd s, which move with the position, and a standardised form z. Write
-# z = c REACH t / sqrt(1 - t^2) for t in (-1, 1), and give the row the G points t_j = 2 (j + u) / G - 1. The pair (j, u) is
-# just x in other coordinates, so summing over j with u held is exact for any G; the larger G, the nearer that is to
+# z = c REACH t / sqrt(1 - t^2) for t in (-1, 1), and give the row the G points t_j = 2 (j + u) / G - 1. The pair (j, u)
+# is just x in other coordinates, so summing over j with u held is exact for any G; the larger G, the nearer that is to
 # integrating x out. Other moves of x change u. The warm-up widens c in rows where the messages claim too much.
 
 cdef double REACH = 2.5

@@ -42,6 +42,7 @@ cdef class Quadrature(RowPass):
         cdef double* readings = take(&block, 1)
         cdef Focus focus = self.focus
         cdef Py_ssize_t j, k, rows = self.system.rows.count
+        cdef const double* node = self.nodes + block.start
         cdef int i
         for k in range(self.system.equation_count):
             (<Equation>self.system.equations[k]).predict(block, focus)
@@ -50,7 +51,8 @@ cdef class Quadrature(RowPass):
         focus.proposal = x
         for j in range(self.node_count):
             for k in range(self.system.variable_count):
-                copy(x + k * block.stride, self.nodes + (j * self.system.variable_count + k) * rows + block.start, block.size)
+                copy(x + k * block.stride, node, block.size)
+                node += rows
             self.add_up(block, focus, responses, readings)
             add_multiple(readings, 1, self.log_weights + j * rows + block.start, block.size)
             for i in range(block.size):  # in this order, max turns NaN into no weight

@@ -176,7 +176,13 @@ class Draws:
         """Of each equation, by replicate and row."""
         for equation, outcome in zip(self.plan.problem.equations, self.outcomes, strict=True):
             eta = self.predictor(equation)
-            if equation.family == "two_piece":
+            if equation.cut_slots:  # of the ordinal model with standard logistic noise, as a summary
+                ends = np.pad(
+                    self.view.values[:, list(equation.cut_slots)], ((0, 0), (1, 1)), constant_values=(-1e9, 1e9)
+                )
+                lower, upper = (np.take_along_axis(ends, outcome.astype(int) + k, 1) - eta for k in (0, 1))
+                terms = np.log(special.expit(upper) - special.expit(lower) + 1e-9)
+            elif equation.family == "two_piece":
                 terms = -0.5 * ((eta - outcome) / np.where(eta < outcome, *equation.bars)) ** 2
             elif equation.law < 0:
                 law = response_law(equation, eta, self.size(equation) ** 2)
@@ -272,6 +278,9 @@ def simulate(plan, rng, count):
             below, above = equation.bars
             sd = np.where(rng.random(eta.shape) < below / (below + above), -below, above)
             outcome = eta - sd * np.abs(rng.normal(size=eta.shape))
+        elif equation.cut_slots:
+            latent = eta + (rng.logistic(size=eta.shape) if equation.link == "logit" else noise)
+            outcome = (latent[..., None] > draws.view.values[:, None, list(equation.cut_slots)]).sum(2)
         elif noise is None:
             outcome = response_law(equation, eta, draws.size(equation) ** 2).rvs(eta.shape, random_state=rng)
         else:

@@ -8,14 +8,13 @@ from joint import plan_of
 
 import mismeasure as mm
 from mismeasure import priors
-from mismeasure.describe.laws import SplineDensity
 from mismeasure.plan.parameters import Coefficient
 from mismeasure.plan.reduction import reduced
 
 ROWS = 11
 NORMAL, T, DP = mm.Gaussian(), mm.StudentT(), mm.DP(truncation=4)
 SHARP = mm.DP(truncation=4, location=priors.Normal(0, 1), scale=priors.GammaPrecision(4, 0.2))
-SPLINES = SplineDensity(7)
+SPLINES = mm.SplineDensity(7)
 TAME = priors.GammaPrecision(5, 2)
 
 
@@ -34,6 +33,7 @@ def small_table():
         "y": np.exp(0.5 * rng.normal(size=ROWS)),
         "event": np.arange(ROWS) % 2,
         "count": rng.poisson(1.5, ROWS),
+        "grade": [0, 1, 2, 3, 1, 2, 1, 0, 3, 2, 1],
         "trials": np.full(ROWS, 7),
         "bar": rng.uniform(0.3, 0.8, ROWS),
         "gappy bar": np.resize([0.5, 0, 0.3, 0.7], ROWS),
@@ -231,6 +231,16 @@ MODELS = {
         residual=DP,
         spread="constant",
     ),
+    "ordinal logit": lambda: build("grade ~ x + z", family="ordinal", link="logit", **COUNTS),
+    "ordinal probit curve": lambda: build("grade ~ x + I(x**2)", family="ordinal", **COUNTS),
+    "ordinal DP": lambda: tamed(
+        "grade ~ x",
+        measured={"x": mm.Known("full", "bar")},
+        latent={"x": mm.Latent(NORMAL)},
+        family="ordinal",
+        residual=DP,
+    ),
+    "ordinal t": lambda: tamed("grade ~ z", family="ordinal", residual=T),
     "inverse Wishart": lambda: tamed("y + u0 ~ x + z", WISHART, measured={"x": mm.Berkson("full", "bar")}),
     "two responses": lambda: tamed("y + u0 ~ x", measured={"x": mm.Known("full", "bar"), "y": mm.Known("y", 0.5)}),
     "Brown 1": lambda: tamed("y ~ x + z", {"sd(y)": TAME}, measured={"x": mm.Berkson("full", "bar")}),

@@ -204,7 +204,7 @@ cdef class Equation(Owner):
                 self.add_slope_gradient(block, j, by_slope)
 
     cdef void add_width_gradient(self, Block block, const double* by_precision, const double* by_gap) noexcept nogil:
-        """Given the target's slopes in the message's precision and gap, add its slopes in what sets the noise's size."""
+        """Given the target's slopes in the message's precision and gap, add its slopes in the scale and the spread."""
         cdef Work work = block.work[self.number]
         cdef double by_scale = 0
         cdef int i

@@ -49,11 +49,12 @@ cdef class OrdinalEquation(AdditiveEquation):
         cdef const int* categories = self.categories + block.start
         cdef int i
         for i in range(block.size):
-            rows.lower[i], rows.upper[i] = self.cuts[categories[i]] - centre[i], self.cuts[categories[i] + 1] - centre[i]
+            rows.lower[i] = self.cuts[categories[i]] - centre[i]
+            rows.upper[i] = self.cuts[categories[i] + 1] - centre[i]
         return rows
 
     cdef Intervals standardised(self, Block* block, const double* eta, Work* given) noexcept nogil:
-        """In sds of each row's normal, whose `precision` becomes its root and `stretch` the slope of the log of that."""
+        """In sds of each row's normal, whose `precision` becomes its root and `stretch` that root's log slope."""
         cdef Intervals rows = self.about(block, eta)
         cdef double root
         cdef int i, size = block.size
@@ -136,10 +137,12 @@ cdef class OrdinalEquation(AdditiveEquation):
     cdef void draw_latent(self, Block block, Focus no_focus) noexcept nogil:
         cdef double* eta = take(&block, 1)
         cdef Work given
+        cdef double z
         cdef int i
         self.predict(block, no_focus)
         self.complete(block, no_focus, eta)
         cdef Intervals rows = self.standardised(&block, eta, &given)
         for i in range(block.size):
-            eta[i] += given.location[i] + normal_between(block.stream, rows.lower[i], rows.upper[i]) / given.precision[i]
+            z = normal_between(block.stream, rows.lower[i], rows.upper[i])
+            eta[i] += given.location[i] + z / given.precision[i]
         copy(self.outcome + block.start, eta, block.size)

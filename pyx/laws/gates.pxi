@@ -62,6 +62,7 @@ cdef class Gates(Owner):
         self.weigh(block[0], result, 0, weights, log_total)
         for q in range(self.count):
             bandwidth = exp(self.log_bandwidths[q])
+            weights = result + q * block.stride
             for i in range(block.size):
-                result[q * block.stride + i] = self.log_heights[q] - bandwidth * result[q * block.stride + i] - log_total[i]
+                weights[i] = self.log_heights[q] - bandwidth * weights[i] - log_total[i]
         return result

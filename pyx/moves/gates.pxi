@@ -76,14 +76,13 @@ cdef class DrawGates(LawMove):
             fill_log_uniform(block.stream, other, block.size)
             for q in range(self.gates.count):
                 self.add_exposure(block, q, distances + q * block.stride, weight, log_total, other)
-        for q in range(self.gates.count):  # the change in its bandwidth
-            weights[q * block.stride] = exp(self.gates.log_bandwidths[q]) * (
-                exp(self.growth if self.together else self.growths[q]) - 1
-            )
+        cdef double* rises = weights  # of the bandwidths
+        for q in range(self.gates.count):
+            rises[q] = exp(self.gates.log_bandwidths[q]) * (exp(self.growth if self.together else self.growths[q]) - 1)
         for i in range(block.size):
             if weight[i]:
                 q = <int>self.urn.owners[self.labels[block.start + i] // self.urn.sides]
-                block.sums[0 if self.together else 3 * q + 2] -= weights[q * block.stride] * distances[q * block.stride + i]
+                block.sums[0 if self.together else 3 * q + 2] -= rises[q] * distances[q * block.stride + i]
                 if not self.together:
                     block.sums[3 * q] += 1
 

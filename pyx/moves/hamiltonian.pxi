@@ -42,7 +42,8 @@ cdef class Hamiltonian(PosteriorMove):
         self.chart, self.metric = Chart(plan.log_knees, self.system.problem.funnels, self.size), parts.metric(plan)
         self.tuner = Tuner(self.metric, 0.7, 1.5 * TURN)
         self.room = self.size + 2 * LANES
-        self.phase, self.position, self.velocity = self.zeros(9 * self.room), self.zeros(self.room), self.zeros(self.room)
+        self.position, self.velocity = self.zeros(self.room), self.zeros(self.room)
+        self.phase = self.zeros(9 * self.room)
         self.point, self.momentum, self.force = self.phase, self.phase + self.room, self.phase + 2 * self.room
         self.step_taken, self.change = self.zeros(self.room), self.zeros(self.room)
 

@@ -128,8 +128,11 @@ cdef class Reshape(LawMove):
         for k in range(atoms):
             mean, precision, rows, by_mean, by_width = law.means[k], law.precisions[k], 0, 0, 0
             for i in range(BINS):
-                share, deviation = factors[i] * (running[(k + 1) * BINS + i] - running[k * BINS + i]), self.nodes[i] - mean
-                rows, by_mean, by_width = rows + share, by_mean + share * deviation, by_width + share * square(deviation)
+                share = factors[i] * (running[(k + 1) * BINS + i] - running[k * BINS + i])
+                deviation = self.nodes[i] - mean
+                rows += share
+                by_mean += share * deviation
+                by_width += share * square(deviation)
             force[k] += rows
             force[atoms + k] += exp(law.log_scale) * precision * by_mean
             force[2 * atoms + k] += (1 - law.floor * precision) * (precision * by_width - rows)

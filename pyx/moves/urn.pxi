@@ -94,7 +94,8 @@ cdef class DrawFromUrn(LawMove):
         cdef int k, shift = self.urn.sides * (source - target)
         self.urn.shares[target] = self.urn.shares[source]
         for k in range(self.urn.sides * target, self.urn.sides * (target + 1)):
-            self.urn.locations[k], self.urn.log_widths[k] = self.urn.locations[k + shift], self.urn.log_widths[k + shift]
+            self.urn.locations[k] = self.urn.locations[k + shift]
+            self.urn.log_widths[k] = self.urn.log_widths[k + shift]
             self.urn.means[k], self.urn.precisions[k] = self.urn.means[k + shift], self.urn.precisions[k + shift]
             self.peaks[k] = self.peaks[k + shift]
 
@@ -108,7 +109,9 @@ cdef class DrawFromUrn(LawMove):
             while self.used and self.sizes[self.used - 1] == 0:
                 self.used -= 1
 
-    cdef int join(self, double residual, const double* gates, Py_ssize_t stride, double u, Stream* stream) noexcept nogil:
+    cdef int join(
+        self, double residual, const double* gates, Py_ssize_t stride, double u, Stream* stream
+    ) noexcept nogil:
         """Returns the label. A far residual's densities are taken relative to a near atom's, or all would vanish."""
         cdef int c, k, q, sides = self.urn.sides, atoms = sides * self.used, spare = self.urn.atoms - sides
         cdef int free = 0, candidates = self.urn.gates.count
@@ -141,7 +144,8 @@ cdef class DrawFromUrn(LawMove):
         if k >= atoms:
             self.copy_cluster(free, self.urn.clusters - 1)
             self.renew_spare(stream)
-            self.urn.owners[free], self.used = pick(self.openings, candidates, uniform(stream)), max(self.used, free + 1)
+            self.urn.owners[free] = pick(self.openings, candidates, uniform(stream))
+            self.used = max(self.used, free + 1)
             k += sides * free - atoms
         self.sizes[k // sides] += 1
         self.loads[<int>self.urn.owners[k // sides]] += 1

@@ -69,11 +69,12 @@ def test_spread_terms(terms, spread_on, expected):
         ("s(x)", None, "spline"),
         ("I(x**2)", None, "spline"),
         ("s(x)", "constant", "constant"),
-        ("log(x)", None, "constant"),
+        ("log(x)", None, "spline"),
+        ("x", None, "constant"),
         ("x", "spline", "spline"),
     ],
 )
-def test_spline_spreads_are_the_default_under_a_curve(term, choice, resolved):
+def test_spline_spreads_are_the_default_beside_flexible_laws(term, choice, resolved):
     model = resolve(Description(f"y ~ {term}", measured={"x": Replicates("a", "b", variance=choice)}, spread=choice))
     assert (model.spread, model.measured["x"].variance) == (resolved, resolved)
 

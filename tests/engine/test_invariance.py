@@ -11,6 +11,7 @@ from mismeasure.bind.binding import bind
 from mismeasure.describe.defaults import resolve
 from mismeasure.plan.brown import brown_moves
 from mismeasure.plan.moves import assign_moves
+from mismeasure.plan.problem import MovePlan
 
 REPLICATES = 3_000
 LIMIT = 4.5  # standard errors; the thousand or so statistics pass together with probability 0.99
@@ -67,7 +68,11 @@ def _as_if_tuned(plan, move):
 
 
 def assert_invariant(plan, moves, replicates, sweeps, problem=None):
-    errors, moved = drift(plan, [_as_if_tuned(plan, move) for move in moves], replicates, sweeps, problem)
+    moves = [_as_if_tuned(plan, move) for move in moves]
+    # Hidden states start arbitrary, and an ordinal response's are drawn given the old ones: let them settle, once.
+    for law in [move.law for move in moves if move.kind == "latent_responses"]:
+        moves = 40 * [MovePlan(kind, sweeps, law=law) for kind in ("latent_responses", "hidden")] + moves
+    errors, moved = drift(plan, moves, replicates, sweeps, problem)
     assert moved > 0.5
     assert not {name: round(error, 1) for name, error in errors.items() if not abs(error) < LIMIT}
 
@@ -107,6 +112,7 @@ def test_every_kind_of_move_is_tested_alone():
         "hidden",
         "anchors",
         "record_spread",
+        "latent_responses",
         "summed_hamiltonian",
         "summed_labels",
     }

@@ -13,7 +13,7 @@ from mismeasure import priors
 from mismeasure.plan.smooths import wiggles
 
 NORMAL = mm.Gaussian()
-# The default laws, without the default spline spreads, which are slow.
+# The default laws, without the default spline spreads, which bench/defaults.py runs.
 CONSTANT = {"measured": {"x": mm.Replicates("w1", "w2", variance="constant")}, "spread": "constant"}
 
 
@@ -157,10 +157,11 @@ def test_spreads_that_grow_with_the_true_value():
     assert found.at[0, "upper"] < found.at[2, "lower"]
 
 
-def test_deconvolution():
+@pytest.mark.parametrize("law", [None, mm.SplineDensity()], ids=str)
+def test_deconvolution(law):
     rng = np.random.default_rng(0)
     x = rng.normal(np.where(rng.random(600) < 0.3, 3, 0), 0.7)
-    fit = mm.Model("x ~ 1", measured={"x": mm.Known("w", 0.7)}).fit({"w": rng.normal(x, 0.7)}, seed=1)
+    fit = mm.Model("x ~ 1", measured={"x": mm.Known("w", 0.7)}, residual=law).fit({"w": rng.normal(x, 0.7)}, seed=1)
     found = fit.density("x", at=np.linspace(-5, 8, 261))
     truth = 0.7 * stats.norm.pdf(found["x"], 0, 0.7) + 0.3 * stats.norm.pdf(found["x"], 3, 0.7)
     assert found["mean"].sum() * 0.05 == pytest.approx(1, abs=0.005)
@@ -169,6 +170,17 @@ def test_deconvolution():
     assert share["lower"] < 0.305 < share["upper"]
     median = fit.quantiles("x", 0.5).at[0, "mean"]
     assert fit.share("x", below=median).at[0, "mean"] == pytest.approx(0.5, abs=0.005)
+
+
+def test_deconvolution_by_group_gives_each_its_own_spread_and_a_skewed_shape():
+    rng = np.random.default_rng(0)
+    is_wide = np.arange(800) % 2
+    data = read_twice(np.where(is_wide, 2, 1) * noise("skewed", rng, 800), 0.6, rng) | {"g": is_wide}
+    fit = mm.Model("x ~ g", measured={"x": mm.Replicates("w1", "w2")}).fit(data, seed=1)
+    for group, sd in enumerate((1, 2)):
+        found = fit.quantiles("x", [0.05, 0.5, 0.95], given={"g": group}, prob=0.999)
+        truth = sd * (stats.gamma.ppf(found["q"], 2) - 2) / np.sqrt(2)
+        assert ((found["lower"] < truth) & (truth < found["upper"])).all()
 
 
 def test_a_variance_ratio_without_equation_error_gives_demings_line():

@@ -75,10 +75,7 @@ def bind(description: Description, data: Any, missing: str = "raise") -> Dataset
 def naive_design(data: Dataset) -> tuple[Design, Mask]:
     """The regression's design with the readings taken as true, and the rows in which all of it is finite."""
     design, naive = data.design, {name: readings.naive for name, readings in data.readings.items()}
-    exact = iter(design.exact.T)
-    columns = np.column_stack(
-        [design.measured[name].evaluate(naive) if name in design.measured else next(exact) for name in design.names]
-    )
+    columns = np.column_stack(design.columns(naive))
     smooths = {
         name: replace(smooth, argument=Node("column", value=smooth.argument.evaluate(naive)))
         for name, smooth in design.smooths.items()

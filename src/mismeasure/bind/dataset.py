@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -36,6 +36,12 @@ class Design:
     exact: Floats  # (row, column): the other names' columns, in their order
     terms: Sequence[Term]
     smooths: dict[str, Smooth] = field(default_factory=dict)
+
+    def columns(self, true_values: Mapping[str, Any]) -> list[Floats]:
+        exact = iter(self.exact.T)
+        return [
+            self.measured[name].evaluate(true_values) if name in self.measured else next(exact) for name in self.names
+        ]
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -45,9 +47,9 @@ def bind_responses(description: Description, rows: Rows) -> tuple[dict[str, Floa
 def bind_ordinal(description: Description, rows: Rows) -> tuple[dict[str, Floats], tuple[str, ...], list[str]]:
     """The response as places among its levels, those levels, and a note of any that no row has."""
     (factor,), table, notes = description.parsed.responses, rows.response_table, []
-    column = table.columns[factor.name] if factor.is_column else None
+    column: Any = table.columns[factor.name] if factor.is_column else None
     if isinstance(column, pd.Categorical) and column.ordered:
-        ordered = column.remove_unused_categories()
+        ordered: Any = column.remove_unused_categories()
         if empty := column.categories.difference(ordered.categories, sort=False).tolist():
             notes.append(f"No row has {factor} = {first_few(empty)}, so there is no cut point for that.")
     elif column is not None and column.dtype.kind == "O":

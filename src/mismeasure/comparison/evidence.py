@@ -1,8 +1,8 @@
 """The log density of the responses given the readings, with every parameter integrated out.
 
-Let Z(t) be that density for the first t units in a random order, so Z(0) = 1. Chains sample the posterior at a ladder of
-values of t. Neighbouring rungs differ by the density of the units between them, so bridge sampling (Bennett 1976; Meng
-and Wong 1996) gives the ratio of their Z. That needs no prior density and no likelihood of an urn, only the sampler.
+Let Z(t) be that density for the first t units in a random order, so Z(0) = 1. Chains sample the posterior at a ladder
+of values of t. Neighbouring rungs differ by the density of the units between them, so bridge sampling gives the ratio
+of their Z. That needs no prior density and no likelihood of an urn, only the sampler.
 """
 
 from __future__ import annotations

@@ -35,7 +35,7 @@ class Nodes:
         problem = estimate.plan.problem
         limits, sides = np.zeros((2, problem.rows, len(problem.variables)))
         for k, variable in enumerate(problem.variables):
-            if variable.limits is not None:
+            if variable.limits is not None and variable.sides is not None:
                 has_limit = np.abs(variable.limits) < NO_LIMIT
                 limits[:, k], sides[:, k] = variable.limits * has_limit, variable.sides * has_limit
         unseen = problem.counting(estimate.plan.regression.equations, np.zeros(problem.rows))

@@ -28,14 +28,15 @@ class Pointwise:
         plan, problem = estimate.plan, estimate.plan.problem
         if estimate.model.measured_responses:
             raise ModelError("LOO and the evidence are not supported where the response is itself measured with error.")
-        behind = {b"" if each.behind is None else each.behind.tobytes() for each in problem.variables}
-        if len(behind) > 1:
+        self.first, *others_first = [*map(problem.first_rows, range(len(problem.variables)))] or [
+            np.arange(problem.rows)
+        ]
+        if any((each != self.first).any() for each in others_first):
             raise ModelError("LOO and the evidence need all measured covariates to have the same by.")
         responses = [problem.equations[number] for number in plan.regression.equations]
         others = [each for each in problem.equations if each.involved and each not in responses]
         self.estimate, self.responses = estimate, range(len(responses))
         self.problem = replace(problem, equations=(*responses, *others))
-        self.first = np.arange(problem.rows) - (problem.variables[0].behind if any(behind) else 0)
         self.units = np.unique(self.first[responses[0].weight > 0])
         self.sizes = np.bincount(self.first)  # a unit's rows are next to each other
         self.nodes = Nodes.of(estimate) if problem.variables else None

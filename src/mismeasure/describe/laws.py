@@ -85,8 +85,9 @@ class WeightedDP(Value):
     """A residual whose law changes with covariates: each row draws from the Dirichlet process of a nearby candidate.
 
     `on` names those covariates, which must be free of error; None takes all such in the formula. `weights` says how a
-    candidate's weight falls with distance: one bandwidth for all ("common"), the same with a height for each ("dunson"),
-    or a bandwidth for each, with a "gamma", "exponential" or "half_cauchy" prior. There are 8 `candidates` by default.
+    candidate's weight falls with distance: one bandwidth for all ("common"), the same with a height for each
+    ("dunson"), or a bandwidth for each, with a "gamma", "exponential" or "half_cauchy" prior. There are 8 `candidates`
+    by default.
     """
 
     on: Sequence[str] | None = None

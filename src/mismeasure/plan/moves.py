@@ -8,10 +8,9 @@ from dataclasses import replace
 import numpy as np
 from scipy import linalg
 
-from mismeasure.arrays import Floats, Integers
+from mismeasure.arrays import Floats
 from mismeasure.plan.planning import Plan
 from mismeasure.plan.problem import AtomsPlan, MixturePlan, MovePlan, Problem, StudentTPlan, UrnPlan
-
 
 RESHAPED = 8_000  # with fewer residuals than this, labels hold the atoms back less, and reshaping is rarer
 
@@ -107,28 +106,21 @@ def _levels(problem: Problem) -> list[tuple[int, ...]]:
     for number in sorted(
         set(range(len(problem.variables))) - problem.bent, key=lambda k: problem.variables[k].limits is not None
     ):
-        groups.setdefault(_first_rows(problem, number).tobytes(), []).append(number)
-    return sorted(map(tuple, groups.values()), key=lambda level: -len(np.unique(_first_rows(problem, level[0]))))
+        groups.setdefault(problem.first_rows(number).tobytes(), []).append(number)
+    return sorted(map(tuple, groups.values()), key=lambda level: -len(np.unique(problem.first_rows(level[0]))))
 
 
 def _focuses(problem: Problem) -> list[tuple[int, ...]]:
     """Variables move together where their units nest. Units that cross take turns, and so do lattices."""
     focuses: list[tuple[int, ...]] = []
     for level in reversed(_levels(problem)):
-        own = _first_rows(problem, level[0])
-        around = [
-            j for j, focus in enumerate(focuses) if ((outer := _first_rows(problem, focus[0]))[own] == outer).all()
-        ]
+        own = problem.first_rows(level[0])
+        around = [j for j, focus in enumerate(focuses) if ((outer := problem.first_rows(focus[0]))[own] == outer).all()]
         for j in around:
             focuses[j] = level + focuses[j]
         if not around:
             focuses.append(level)
     return focuses + [(variable,) for variable in sorted(problem.bent)]
-
-
-def _first_rows(problem: Problem, variable: int) -> Integers:
-    behind = problem.variables[variable].behind
-    return np.arange(problem.rows) - (0 if behind is None else behind)
 
 
 def _true_values(problem: Problem, focuses: list[tuple[int, ...]]) -> list[MovePlan]:

@@ -75,8 +75,8 @@ def add_ordinal(
     form += Form.of(column=centred)
 
     gaps, words = _add_gaps(layout, scale * np.diff(rough_cuts), counts[1:-1], model.residual is not None)
-    below = accumulate(reversed(gaps[:middle]), lambda cut, gap: cut + -1 * gap, initial=0.0)
-    cuts = [*reversed(list(below)), *accumulate(gaps[middle:])]
+    below = [-1 * distance for distance in accumulate(reversed(gaps[:middle]))]
+    cuts: list[Number] = [*reversed(below), 0.0, *accumulate(gaps[middle:])]
     for cut, pair in zip(cuts, pairwise(levels), strict=True):
         layout.add_derived(Cut(f"cut({'|'.join(pair)})", words, False, cut), "the gaps between cut points have theirs")
     count = int(seen.sum())

@@ -295,6 +295,11 @@ class Problem:
             and not any(variable in each.variables for each in equation.functions)
         ]
 
+    def first_rows(self, variable: int) -> Integers:
+        """By row, the first with the same value of the variable."""
+        behind = self.variables[variable].behind
+        return np.arange(self.rows) - (0 if behind is None else behind)
+
     def starting_values(self) -> Floats:
         return np.array([variable.start for variable in self.variables]).reshape(-1, self.rows)
 

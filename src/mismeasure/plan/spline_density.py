@@ -21,8 +21,8 @@ TELLING = 0.3  # how much a rough value says of the density, beside an exact one
 def add_spline_density(layout: Layout, splines: int | None, rough: Floats, sd: float, count: int) -> SplineDensityPlan:
     """`rough` are noisy stand-ins for draws from the law, and `sd` is a guess at its own."""
     size, rough = splines or SPLINES, tame(rough - rough.mean())
-    reach = np.array([min(rough.min(), -2 * sd) - MARGIN * sd, max(rough.max(), 2 * sd) + MARGIN * sd])
-    centres, step = np.linspace(*reach, size, retstep=True)
+    low, high = min(rough.min(), -2 * sd) - MARGIN * sd, max(rough.max(), 2 * sd) + MARGIN * sd
+    centres, step = np.linspace(low, high, size, retstep=True)
     shrunk = rough * min(sd / max(rough_sd(rough), 1e-300), 1)
     counts = np.bincount(np.rint((shrunk - centres[0]) / step).astype(int), minlength=size)
     counts = np.convolve(counts, [0.25, 0.5, 0.25], "same") + 0.2
@@ -39,5 +39,5 @@ def add_spline_density(layout: Layout, splines: int | None, rough: Floats, sd: f
         slots=tuple(map(layout.values.slot, coefficients)),
         weights=layout.add_own(size),
         trace=TRACE,
-        trace_sd=float(np.ptp(reach)) / 2,
+        trace_sd=(high - low) / 2,
     )

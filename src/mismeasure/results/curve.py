@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import special
 
 from mismeasure.arrays import Floats
 from mismeasure.bind.dataset import Design
@@ -17,17 +16,12 @@ from mismeasure.errors import ModelError, did_you_mean, first_few
 from mismeasure.plan.parameters import States
 from mismeasure.results.estimate import Estimate
 from mismeasure.results.intervals import as_points, band_table
+from mismeasure.results.predictor import Predictor
 from mismeasure.results.true_values import draw_by_row
 
 DRAWS = 1_000
 POINTS = 101
 ROWS = 256  # that stand in for the rest, under a link that is not linear
-INVERSE_LINKS = {
-    "log": np.exp,
-    "logit": special.expit,
-    "probit": special.ndtr,
-    "cloglog": lambda eta: -np.expm1(-np.exp(eta)),
-}
 
 
 def curve(
@@ -93,10 +87,9 @@ class _Means:
     """The mean response, averaged over the rows. Other measured covariates are at one draw of their true values."""
 
     def __init__(self, estimate: Estimate, response: str, name: str, given: Mapping[str, Any]) -> None:
-        model, regression = estimate.model, estimate.plan.regression
+        model = estimate.model
         if name in model.measured_responses:
             raise ModelError(f"{name!r} is a response, not a covariate.")
-        assert regression.regressors is not None
         self.estimate, self.name = estimate, name
         readings = estimate.source.readings
         covariates = {each for node in estimate.source.design.measured.values() for each in node.variables}
@@ -107,18 +100,7 @@ class _Means:
             self.true |= {k: np.nan_to_num(readings[k].naive, nan=float(np.nanmean(readings[k].naive))) for k in others}
         elif others:
             self.true |= draw_by_row(estimate, others)
-        label = f"{response} ~ " if len(model.response_names) > 1 else ""
-        states = States(estimate.plan.problem, estimate.thinned(DRAWS))
-        by_name = {parameter.name: parameter for parameter in estimate.plan.parameters}
-        design, unit = estimate.data.design, regression.units[response] if model.link == "identity" else 1
-        self.smooths = {each: regression.regressors.smooths[label + each] for each in design.smooths}
-        zeros = np.zeros(len(states.array))
-        self.coefficients = np.column_stack(
-            # An ordinal model has no intercept, and its curve is of the latent response.
-            [by_name[label + each].read(states) if label + each in by_name else zeros for each in design.names]
-            + [unit * smooth.draws(states) for smooth in self.smooths.values()]
-            + [np.ones(len(states.array))]  # the offset's
-        )
+        self.predictor = Predictor(estimate, response, DRAWS)
 
     def along(self, points: Floats) -> Floats:
         """(draw, point)."""
@@ -135,19 +117,14 @@ class _Means:
         return hold(data, exact)[None], held_offset(data, offsets, exact) if offsets else None
 
     def _mean(self, design: Design, offset: Floats | None, true: Mapping[str, Any]) -> Floats:
-        rows, exact = len(design.exact), iter(design.exact.T)
-        columns = [design.measured[n].evaluate(true) if n in design.measured else next(exact) for n in design.names]
-        for each, smooth in self.smooths.items():
-            term = design.smooths[each]
-            columns += [*smooth.columns(np.atleast_1d(term.argument.evaluate(true)), term.multiplier)]
-        table = np.array([np.broadcast_to(column, rows) for column in [*columns, 0 if offset is None else offset]])
+        table, rows = self.predictor.columns(design, offset, true), len(design.exact)
         if not np.isfinite(table).all():
             raise ModelError(f"Some term has no value at one of the chosen values of {self.name!r}.")
-        centre, link = table.mean(1), str(self.estimate.model.link)
-        if link == "identity" or self.estimate.model.family == "ordinal":
-            return self.coefficients @ centre
+        coefficients, inverse_link = self.predictor.coefficients, self.predictor.inverse_link
+        if inverse_link is None:
+            return coefficients @ table.mean(1)
         # Rows in order of their typical predictor, averaged in equal groups.
-        groups = np.array_split(np.argsort(self.coefficients.mean(0) @ table, kind="stable"), min(rows, ROWS))
+        groups = np.array_split(np.argsort(coefficients.mean(0) @ table, kind="stable"), min(rows, ROWS))
         shares = np.array([len(group) for group in groups]) / rows
         sums = np.add.reduceat(table[:, np.concatenate(groups)], np.cumsum([0, *map(len, groups[:-1])]), axis=1)
-        return INVERSE_LINKS[link](self.coefficients @ (sums / (rows * shares))) @ shares
+        return inverse_link(coefficients @ (sums / (rows * shares))) @ shares

@@ -15,7 +15,7 @@ from mismeasure.arrays import Floats
 from mismeasure.bind.sources import read_columns
 from mismeasure.bind.table import Table, load_table
 from mismeasure.describe.description import Description
-from mismeasure.describe.laws import Gaussian, Law, StudentT
+from mismeasure.describe.laws import Gaussian, Law, StudentT, WeightedDP
 from mismeasure.describe.values import is_number
 from mismeasure.errors import DataError, ModelError, did_you_mean, first_few
 from mismeasure.priors import Fixed
@@ -84,7 +84,7 @@ class Ingredients:
             raise ModelError(f"parameters[{name!r}] cannot be negative, but is {value:g}.")
         return float(value)
 
-    def standard(self, law: Law | None, role: str, subject: str, count: int) -> Floats:
+    def standard(self, law: Law | WeightedDP | None, role: str, subject: str, count: int) -> Floats:
         """Draws with mean 0 and sd 1."""
         name, df_name = f"{role}sd({subject})", f"{role}df({subject})"
         self._asked["noise"].add(name)

@@ -24,7 +24,7 @@ from mismeasure.describe.families import is_count
 from mismeasure.describe.measurement import Berkson, is_assigned
 from mismeasure.errors import ModelError
 from mismeasure.priors import Normal
-from mismeasure.results.curve import INVERSE_LINKS
+from mismeasure.results.predictor import INVERSE_LINKS
 from mismeasure.studies.ingredients import Ingredients
 from mismeasure.studies.measuring import Measuring, correlated
 
@@ -44,6 +44,8 @@ def simulate(model: Description, parameters: Any, covariates: Any, seed: Any, no
 
 
 def _refuse_what_has_no_parameters(model: Description) -> None:
+    if model.spread == "linear":
+        raise ModelError("simulate cannot draw a residual with spread='linear'.")
     if model.family not in FAMILIES:
         raise ModelError(f"simulate cannot draw the {model.family} family.")
     if model.spread == "spline":

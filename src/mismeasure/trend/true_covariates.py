@@ -10,14 +10,14 @@ from numpy.typing import ArrayLike
 
 from mismeasure.arrays import Floats, Integers
 from mismeasure.bind.coder import Coder
-from mismeasure.bind.dataset import Dataset, Design
+from mismeasure.bind.dataset import Design
 from mismeasure.bind.designs import regression_design
 from mismeasure.describe.description import Description
 from mismeasure.errors import ModelError, did_you_mean, first_few
-from mismeasure.plan.parameters import States
-from mismeasure.results.curve import INVERSE_LINKS, curve
+from mismeasure.results.curve import curve
 from mismeasure.results.estimate import Estimate
 from mismeasure.results.naive import ignoring_error
+from mismeasure.results.predictor import Predictor
 from mismeasure.results.true_values import draw_by_row, draws_by_rows
 from mismeasure.trend.least_squares import LeastSquares, solved, weighted_sums
 from mismeasure.trend.mean import DRAWS, Mean, Profile, batches
@@ -48,7 +48,7 @@ class FittedMean(Mean):
         estimate, size = self.estimate, len(self.data.design.names)
         chains, length = estimate.sample.states.shape[:2]
         draws = chains * min(max(DRAWS // chains, 1), length)
-        coefficients = self._coefficients(States(estimate.plan.problem, estimate.thinned(draws)))
+        predictor = Predictor(estimate, self.response, draws)
         true_values = {name: each.true_value for name, each in estimate.plan.measured.items()}
         sums, first = np.zeros((draws, size, size + 1)), 0
         for values in draws_by_rows(estimate, draws):
@@ -59,7 +59,10 @@ class FittedMean(Mean):
                 shape = len(batch), int(units.max()) + 1
                 weights = rng.standard_exponential(shape) if is_random else np.ones(shape)
                 columns = _columns(design, true) @ fit.to_coefficients
-                means = self._means(data, true, coefficients[batch])
+                means = (
+                    predictor.coefficients[batch].T[..., None] * predictor.columns(data.design, data.offset, true)
+                ).sum(0)
+                means = predictor.inverse_link(means) if predictor.inverse_link else means
                 sums[batch] += weighted_sums(columns, weights[:, units] * self.counted[rows], means)
         if not np.isfinite(sums).all():
             raise ModelError("Some term of the trend has no value at true values that the fit allows.")
@@ -70,31 +73,6 @@ class FittedMean(Mean):
         units = [each.units for each in self.data.readings.values() if each.units is not None]
         codes = min(units, key=lambda each: len(each.labels)).codes[rows] if units else rows
         return np.unique(codes, return_inverse=True)[1]
-
-    def _label(self) -> str:
-        return f"{self.response} ~ " if len(self.estimate.model.response_names) > 1 else ""
-
-    def _coefficients(self, states: States) -> Floats:
-        """Of the fit's columns, then of its smooths'."""
-        estimate, regression = self.estimate, self.estimate.plan.regression
-        assert regression.regressors is not None
-        read = {parameter.name: parameter.read for parameter in estimate.plan.parameters}
-        design, unit = estimate.data.design, regression.units[self.response] if estimate.model.link == "identity" else 1
-        return np.column_stack(
-            [read[self._label() + name](states) for name in design.names]
-            + [unit * regression.regressors.smooths[self._label() + name].draws(states) for name in design.smooths]
-        )
-
-    def _means(self, data: Dataset, true: Mapping[str, Floats], coefficients: Floats) -> Floats:
-        """(draw, row)."""
-        regressors, link = self.estimate.plan.regression.regressors, str(self.estimate.model.link)
-        assert regressors is not None
-        columns = [*np.moveaxis(_columns(data.design, true), -1, 0)]
-        for name, term in data.design.smooths.items():
-            argument = np.broadcast_to(term.argument.evaluate(true), columns[0].shape)
-            columns += [*regressors.smooths[self._label() + name].columns(argument, term.multiplier)]
-        predictor = np.einsum("kdi,dk->di", columns, coefficients) + _or(data.offset, 0)
-        return predictor if link == "identity" else INVERSE_LINKS[link](predictor)
 
     def in_words(self) -> str:
         return f"Covariates are true values, and the mean is that of the fit {self.estimate.model.formula}."
@@ -113,6 +91,8 @@ def _with_measurements(model: Description, fitted: Description) -> Description:
     (response,), side = model.response_names, model.parsed.right_side
     if response not in fitted.response_names:
         raise ModelError(f"The response must be the fit's, {first_few(fitted.response_names)}, not {response!r}.")
+    if fitted.family == "ordinal":
+        raise ModelError("An ordinal response has no mean, and so no trend.")
     if side.offsets:
         raise ModelError("The trend of a fit cannot have an offset.")
     known = [name for factor in fitted.parsed.right_side.factors for name in factor.columns]
@@ -128,9 +108,7 @@ def _with_measurements(model: Description, fitted: Description) -> Description:
 
 def _columns(design: Design, true: Mapping[str, Floats]) -> Floats:
     """(row, column), after any axes that the true values have before their rows."""
-    exact, rows = iter(design.exact.T), np.empty(len(design.exact))
-    columns = [design.measured[n].evaluate(true) if n in design.measured else next(exact) for n in design.names]
-    return np.stack(np.broadcast_arrays(rows, *columns)[1:], -1)
+    return np.stack(np.broadcast_arrays(np.empty(len(design.exact)), *design.columns(true))[1:], -1)
 
 
 def _or(values: Floats | None, default: float) -> Floats | float:
