@@ -92,15 +92,17 @@ cdef class Rows(Owner):
     cdef Py_ssize_t count, blocks
     cdef int threads
     cdef Py_ssize_t* cuts  # where each block starts, then the end
+    cdef double* repeats  # how many times each block counts
     cdef Stream* streams  # one a block, then the chain's own
     cdef double* partial_sums
     cdef double* sums
     cdef Block* templates  # one a thread
     cdef Signal* signal
 
-    def __init__(self, cuts, slope_counts, int scratch_arrays, int most_sums, seed, int threads, stop):
+    def __init__(self, cuts, repeats, slope_counts, int scratch_arrays, int most_sums, seed, int threads, stop):
         self.count, self.blocks, self.threads = cuts[len(cuts) - 1], len(cuts) - 1, threads
         self.cuts = <Py_ssize_t*>self.address(np.asarray(cuts, np.intp))
+        self.repeats = self.doubles(np.ones(self.blocks) if repeats is None else repeats)
         self.streams = <Stream*>self.address(seed.generate_state((self.blocks + 1) * 4 * LANES, np.uint64))
         self.partial_sums, self.sums = self.zeros(self.blocks * most_sums), self.zeros(most_sums)
         self.signal = <Signal*>self.address(stop)
@@ -129,7 +131,7 @@ cdef class Rows(Owner):
                 self.visit(job, b, width, threadid())
         fill(self.sums, 0, width)
         for b in range(self.blocks):
-            add_multiple(self.sums, 1, self.partial_sums + b * width, width)
+            add_multiple(self.sums, self.repeats[b], self.partial_sums + b * width, width)
         return self.sums
 
     cdef void visit(self, RowPass job, Py_ssize_t b, int width, int thread) noexcept nogil:

@@ -65,13 +65,13 @@ cdef class System(Owner):
         most_sums = max(self.sum_count + statistics + BINS, len(problem.laws) ** 2)
         # The most arrays taken at once: two triangles and a few a variable, a few an atom, one a law, and some more.
         variables = self.variable_count = len(true_values)
-        scratch = (variables + 10) * (variables + 1) + len(problem.laws) + 48
+        scratch = (variables + 12) * (variables + 1) + len(problem.laws) + 48
         scratch += max([0] + [(<Law>law).scratch for law in self.law_list])
         scratch += max([0] + [2 * (<Function>each).depth + 16 for each in self.function_list])  # an expression's stack
         if problem.bent:
             scratch += (MOST_POINTS + 2) * (4 + 3 * self.equation_count) + 16
         slope_counts = [len(plan.variables) for plan in problem.equations]
-        self.rows = Rows(problem.cuts, slope_counts, scratch, most_sums, seed, threads, stop)
+        self.rows = Rows(problem.cuts, problem.repeats, slope_counts, scratch, most_sums, seed, threads, stop)
         self.stream, self.no_focus = &self.rows.streams[self.rows.blocks], self.focus_on(())
         for equation in self.equation_list:
             if isinstance(equation, SpreadEquation):

@@ -57,6 +57,13 @@ cdef class AdditiveEquation(Equation):
         self.to_residuals(block, eta)
         self.law.log_density(self.noise(block), eta, out)
 
+    cdef void to_rough_residuals(self, Block block, double* eta) noexcept nogil:
+        cdef const double* weight = self.noise(block).weight
+        cdef int i
+        self.to_residuals(block, eta)
+        for i in range(block.size):
+            eta[i] *= sqrt(weight[i])
+
     cdef void log_predictive(self, Block block, double* eta, double* out) noexcept nogil:
         self.to_residuals(block, eta)
         self.law.log_predictive(self.noise(block), eta, out)

@@ -253,6 +253,14 @@ cdef class Equation(Owner):
         by_values[self.slots[self.coefficient_count - 1]] += normaliser.slope
         return normaliser.value
 
+    cdef void to_rough_residuals(self, Block block, double* eta) noexcept nogil:
+        """Whose variance is about that of its law, or 1. They need no hidden state, and only steer."""
+        cdef Work work = block.work[self.number]
+        cdef int i
+        self.send_message(block)
+        for i in range(block.size):
+            eta[i] = (work.gap[i] + work.base[i] - eta[i]) * sqrt(work.precision[i])
+
     cdef void log_predictive(self, Block block, double* eta, double* out) noexcept nogil:
         """As `log_marginal`, for results: no hidden state is left to condition on."""
         self.log_marginal(block, eta, out)

@@ -99,6 +99,9 @@ cdef class OrdinalEquation(AdditiveEquation):
         """Given the hidden states, which the next draw of the latent responses needs."""
         self.evaluate(block, eta, out)
 
+    cdef void to_rough_residuals(self, Block block, double* eta) noexcept nogil:
+        Equation.to_rough_residuals(self, block, eta)
+
     cdef void log_predictive(self, Block block, double* eta, double* out) noexcept nogil:
         if not self.has_own_law:
             self.evaluate(block, eta, out)

@@ -5,6 +5,7 @@ cdef class Spline(Function):
     """
 
     cdef int knot_count
+    cdef bint is_flat
     cdef double* knots
     cdef double* basis  # (coefficient, power)
     cdef double* weights
@@ -13,6 +14,7 @@ cdef class Spline(Function):
     def __init__(self, plan):
         Function.__init__(self, plan)
         self.knot_count, self.sum_count = len(plan.basis.knots), len(plan.basis.knots) + 2
+        self.is_flat = plan.basis.is_flat
         self.knots, self.multiplier = self.doubles(plan.basis.knots), self.doubles(plan.multiplier)
         self.basis, self.weights = self.doubles(plan.basis.weights), self.zeros(self.sum_count)
 
@@ -28,8 +30,19 @@ cdef class Spline(Function):
         for j in range(self.coefficient_count):
             by_values[self.slots[j]] += dot(self.basis + j * self.sum_count, sums + self.first_sum, self.sum_count)
 
+    cdef const double* argument(self, Block* block, Focus focus) noexcept nogil:
+        cdef const double* x = self.expression(block, focus)
+        if not self.is_flat:
+            return x
+        cdef double* result = take(block, 1)
+        cdef double first = self.knots[0], last = self.knots[self.knot_count - 1]
+        cdef int i, size = block.size
+        for i in range(size):
+            result[i] = min(max(x[i], first), last)
+        return result
+
     cdef void add_to(self, Block block, Focus focus, double* out) noexcept nogil:
-        cdef const double* x = self.expression(&block, focus)
+        cdef const double* x = self.argument(&block, focus)
         cdef double* inside = take(&block, 1)
         cdef double* total = take_zeros(&block, 1) if self.multiplier else out
         cdef double a = self.weights[0], b = self.weights[1], c = self.weights[2]
@@ -47,7 +60,7 @@ cdef class Spline(Function):
             add_product(out, 1, total, self.multiplier + block.start, block.size)
 
     cdef void pull_back(self, Block block, Focus focus, const double* by_out, double* by_focus) noexcept nogil:
-        cdef const double* x = self.expression(&block, focus)
+        cdef const double* x = self.argument(&block, focus)
         cdef double* inside = take(&block, 1)
         cdef double* sums = block.sums + self.first_sum
         cdef double* scaled
@@ -72,7 +85,7 @@ cdef class Spline(Function):
             self.add_focus_slope(block, focus, x, 1, self.slope_times(&block, inside, by_out), by_focus)
 
     cdef const double* slope_times(self, Block* block, const double* inside, const double* factor) noexcept nogil:
-        """Past the last knot the slope stays what it is there."""
+        """Past the end knots the slope stays what it is there, unless the spline is flat."""
         cdef double* result = take(block, 1)
         cdef double first, second, a, b
         cdef int i, j, size = block.size
@@ -82,8 +95,12 @@ cdef class Spline(Function):
             b = 3 * self.weights[4 + j] if j + 2 < self.knot_count else 0
             for i in range(size):
                 result[i] += a * square(max(inside[i] - first, 0.0)) + b * square(max(inside[i] - second, 0.0))
+        first, second = self.knots[0], self.knots[self.knot_count - 1]
+        if not self.is_flat:
+            first, second = -INFINITY, INFINITY
         for i in range(size):
-            result[i] *= factor[i]
+            a = result[i] * factor[i]
+            result[i] = a if (first < inside[i]) & (inside[i] < second) else 0.0
         return result
 
 

@@ -5,12 +5,12 @@ cdef class UrnLaw(AtomLaw):
     (1 - p) m and -p m, for m = s locations[2c] and p uniform. The last cluster is a spare from the base measure.
 
     Moves condition on the labels. Results cannot, since labels are not stored, so the state also holds a draw of each
-    candidate's weights on its clusters, with what is left of its stick on the spare.
+    candidate's whole law: weights on its clusters, on empty ones from the base measure, and a last trace on the spare.
     """
 
     cdef Gates gates
     cdef int sides, clusters
-    cdef double* owners  # by cluster: its candidate, or -1 if it is empty
+    cdef double* owners  # by cluster: its candidate, or -1
     cdef double* shares  # p
     cdef double* log_rests  # by candidate
     cdef double* sizes  # by cluster
@@ -36,7 +36,7 @@ cdef class UrnLaw(AtomLaw):
         return 1 if self.sides == 1 else 1 - self.shares[k // 2] if k % 2 else self.shares[k // 2]
 
     cdef bint is_in_use(self, int k) noexcept nogil:
-        return self.owners[k // self.sides] >= 0
+        return self.sizes[k // self.sides] > 0
 
     cdef bint has_location(self, int k) noexcept nogil:
         return self.sides == 2 and k % 2 == 0 and self.is_in_use(k)
@@ -56,7 +56,7 @@ cdef class UrnLaw(AtomLaw):
         cdef double size = exp(self.log_scale)
         cdef int c, k
         for c in range(self.clusters if self.sides == 2 else 0):
-            if self.owners[c] < 0:
+            if not self.sizes[c]:
                 continue
             k, pair.prior_precision = 2 * c, 1 / square(size * self.location_sd)
             pair.counts, pair.totals, pair.precisions = self.counts + k, self.totals + k, self.precisions + k

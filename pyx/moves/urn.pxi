@@ -1,4 +1,5 @@
 cdef int SPARE_EVERY = 32  # rows
+cdef double LEAST_WANTED = 0.01  # rows: a stick that would draw fewer is not broken further
 
 
 cdef class DrawFromUrn(LawMove):
@@ -201,7 +202,7 @@ cdef class DrawFromUrn(LawMove):
             self.urn.owners[c], self.loads[q] = q, self.loads[q] + self.sizes[c]
 
     cdef void draw_weights(self, Stream* stream) noexcept nogil:
-        """For results alone. Each candidate's are Dirichlet(its clusters' sizes, M)."""
+        """For results alone. Each candidate's are Dirichlet(its clusters' sizes, M), and the last is a stick to break."""
         cdef double* log_totals = self.openings
         cdef int c, q
         self.renew_spare(stream)
@@ -215,6 +216,24 @@ cdef class DrawFromUrn(LawMove):
             if self.sizes[c]:
                 self.urn.log_weights[c] = self.urn.log_weights[c] - log_totals[<int>self.urn.owners[c]]
         add_multiple(self.urn.log_rests, -1, log_totals, self.urn.gates.count)
+        for c in range(self.urn.clusters - 1):
+            if not self.sizes[c]:
+                self.urn.owners[c] = self.break_off(c, stream)
+
+    cdef int break_off(self, int c, Stream* stream) noexcept nogil:
+        """Give an empty cluster a piece of the stick that most rows could still want, and return whose; or -1."""
+        cdef double most = log(LEAST_WANTED), wanted
+        cdef int q, chosen = -1
+        for q in range(self.urn.gates.count):
+            wanted = self.urn.log_rests[q] + log(1 + self.loads[q])
+            if wanted > most:
+                chosen, most = q, wanted
+        if chosen >= 0:
+            most = log(uniform(stream)) / exp(self.urn.log_concentration[0])  # of the share that is left
+            self.urn.log_weights[c] = self.urn.log_rests[chosen] + log(max(1 - exp(most), 1e-300))
+            add_constant(self.urn.log_rests + chosen, most, 1)
+            self.urn.draw_from_base(c, stream)
+        return chosen
 
 
 cdef int pick(const double* weights, int count, double u) noexcept nogil:

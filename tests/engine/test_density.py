@@ -11,6 +11,8 @@ from small_models import MODELS, small_plan, small_table
 import mismeasure as mm
 from mismeasure.plan.moves import assign_moves
 from mismeasure.plan.problem import MovePlan
+from mismeasure.plan.reduction import reduced
+from mismeasure.plan.sufficient import compressed
 from mismeasure.run.engine import engine
 
 
@@ -91,3 +93,30 @@ def test_the_likelihood_stays_low_where_exp_saturates(response, family, link):
     model = mm.Model(f"{response} ~ 1", family=family, link=link, priors=priors)
     change, _ = log_likelihood_change(model, table, lambda _: np.zeros(1), lambda _: np.array([1e4]))
     assert change < 1
+
+
+@pytest.mark.parametrize(
+    ("formula", "measured"),
+    [
+        ("y ~ s(z, knots=4)", {}),
+        ("y ~ x + z", {"x": mm.Replicates("w0", "w1", "w2", truth="truth")}),
+        ("y + u ~ x + z", {"x": mm.Known("w0", "bar"), "y": mm.Known("y", 0.3)}),
+        ("y ~ x", {"x": mm.Known("w0", 0.5), "y": mm.Known("y", "bar")}),
+    ],
+)
+def test_sufficient_statistics_give_the_same_density(formula, measured):
+    rng, rows = np.random.default_rng(0), 4_000
+    x, z = rng.normal(size=(2, rows))
+    table = {name: rng.normal(x, 0.7) for name in ("w0", "w1", "w2", "y", "u")} | {"z": z, "bar": rng.choice([0.3, 0.6], rows)}
+    table["w2"][::3], table["truth"] = np.nan, np.where(np.arange(rows) % 100, np.nan, x)
+    plan = plan_of(mm.Model(formula, measured=measured), table)
+    whole, step = reduced(plan.problem), 3 * rng.normal(size=plan.problem.dimension) @ plan.laplace.axes
+    few, found = compressed(whole), []
+    assert few.rows < rows / 20
+    for problem in (whole, few):
+        move, stop = MovePlan("", focus=tuple(range(len(problem.variables)))), np.zeros(1, np.intc)
+        state, seed = plan.laplace.centre.copy(), np.random.SeedSequence(0)
+        chain = engine.Chain(problem, [], state, problem.starting_values(), seed, 1, stop)
+        (start, _), (end, gradient) = (chain.log_density(move, each) for each in (0 * step, step))
+        found.append([end - start, *gradient])
+    np.testing.assert_allclose(*found, rtol=1e-6, atol=1e-4)

@@ -35,7 +35,7 @@ class Pointwise:
             raise ModelError("LOO and the evidence need all measured covariates to have the same by.")
         responses = [problem.equations[number] for number in plan.regression.equations]
         others = [each for each in problem.equations if each.involved and each not in responses]
-        self.estimate, self.responses = estimate, range(len(responses))
+        self.estimate, self.response_count = estimate, len(responses)
         self.problem = replace(problem, equations=(*responses, *others))
         self.units = np.unique(self.first[responses[0].weight > 0])
         self.sizes = np.bincount(self.first)  # a unit's rows are next to each other
@@ -61,12 +61,13 @@ class Pointwise:
         starts = np.cumsum([0, *self.sizes[units]])
         rows = np.arange(starts[-1]) + np.repeat(units - starts[:-1], self.sizes[units])
         part, out = self.problem.of_rows(rows, starts[[0, -1]]), np.empty((len(states), len(rows)))
-        nodes, log_weights = self.nodes.at(rows) if self.nodes else (np.empty((1, 0, 1)), np.zeros((1, len(rows))))
-        engine.Quadrature(part, self.responses, nodes, log_weights).fill(states, out)
-        view, units_of_y = States(part, states), self.estimate.plan.regression.units.values()
-        for equation in part.equations[: len(self.responses)]:
+        view, responses = States(part, states), part.equations[: self.response_count]
+        variances = [view.variance(each.law) if each.law >= 0 else view.of(1.0) for each in responses]
+        quadrature = engine.Quadrature(part, self.response_count, self.nodes and self.nodes.of_rows(rows))
+        quadrature.fill(states, np.column_stack(variances), out)
+        for equation in responses:
             out += equation.weight * _normaliser(view, equation)
-        out -= part.equations[0].weight * sum(map(math.log, units_of_y))
+        out -= part.equations[0].weight * sum(map(math.log, self.estimate.plan.regression.units.values()))
         return np.add.reduceat(out, starts[:-1], axis=1)
 
 

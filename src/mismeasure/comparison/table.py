@@ -5,11 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Mapping
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from mismeasure.describe.families import FAMILIES
 from mismeasure.describe.formula import Term
+from mismeasure.describe.measurement import Latent
 from mismeasure.errors import ModelError
 from mismeasure.results.estimate import Estimate
 from mismeasure.results.fit import Fit
@@ -65,6 +68,8 @@ def _difference(first: Estimate, second: Estimate) -> str | None:
         return f"they use {len(a.index):,} and {len(b.index):,} rows"
     if not np.array_equal(list(a.responses.values()), list(b.responses.values()), equal_nan=True):
         return "their responses differ"
+    if not np.array_equal(*(np.ones(len(a.index)) if each.trials is None else each.trials for each in (a, b))):
+        return "their numbers of trials differ"
     if FAMILIES[first.model.family].continuous != FAMILIES[second.model.family].continuous:
         return "one gives its response a density, and the other a probability"
     for name in a.readings.keys() & b.readings.keys():
@@ -84,7 +89,16 @@ def _require_same_structure(estimates: Mapping[Hashable, Estimate]) -> None:
     for name, by_fit in terms.items():
         union = {term: None for each in by_fit.values() for term in each}
         if lacking := [label for label, each in by_fit.items() if each.keys() != union.keys()]:
+            advice = (f"{label!r} with {_widened(estimates[label], name, ' + '.join(union))}" for label in lacking)
             raise ModelError(
-                f"These fits cannot be compared: the mean of {name!r} has different terms in them. Refit "
-                f"{', '.join(map(repr, lacking))} with latent={{{name!r}: Latent(on={' + '.join(union)!r})}}."
+                f"These fits cannot be compared: the mean of {name!r} has different terms in them. "
+                f"Refit {', and '.join(advice)}."
             )
+
+
+def _widened(estimate: Estimate, name: str, terms: str) -> str:
+    """The population's description with those terms, and all else as the fit had it."""
+    latent = estimate.model.latent[name]
+    assert isinstance(latent, Latent)
+    latent = replace(latent, on=terms) if latent.only is None else replace(latent, only=terms)
+    return f"latent={{{name!r}: {latent!r}}}"

@@ -156,9 +156,11 @@ class SplineBasis:
 
     knots: Floats
     weights: Floats  # (function, power)
+    is_flat: bool = False  # beyond the end knots; or else straight
 
     def at(self, x: Floats) -> Floats:
         """With the functions on a new first axis."""
+        x = np.clip(x, self.knots[0], self.knots[-1]) if self.is_flat else x
         inside = np.minimum(x, self.knots[-1])
         distances = np.maximum(np.add.outer(-self.knots[:-1], inside), 0)
         powers = np.concatenate([[np.ones_like(inside), x, x - inside], distances * distances * distances])
@@ -261,6 +263,7 @@ class Problem:
     laws: tuple[LawPlan, ...]
     variables: tuple[VariablePlan, ...]
     equations: tuple[EquationPlan, ...]
+    repeats: Floats | None = None  # by block, how many times its rows count
 
     @property
     def rows(self) -> int:

@@ -9,13 +9,15 @@ import numpy as np
 
 from mismeasure.arrays import Floats
 from mismeasure.describe.laws import Law, WeightedDP
+from mismeasure.errors import ModelError
 from mismeasure.plan.laws import CONCENTRATION, THINNEST, WIDTH, Noise, add_law, report_derived_sd
 from mismeasure.plan.layout import Layout
 from mismeasure.plan.problem import ScalePrior, UrnPlan
 from mismeasure.plan.scaling import SAMPLE, Scaling
 
 CANDIDATES = 8
-CLUSTERS_EACH = 12  # on average, at most
+HIGH_CONCENTRATION = 2  # which its prior seldom passes
+MOST_CLUSTERS = 10_000
 FIXED = ScalePrior("fixed", 1)
 # Of a bandwidth times the squared distance between neighbouring candidates; then whether each has its own.
 BANDWIDTHS = {
@@ -43,7 +45,7 @@ class ResidualLaw:
         points = np.array([each.apply(column) for each, column in zip(scalings, self.covariates.T, strict=True)])
         centres = candidates(points.T, self.law.candidates or CANDIDATES)
         count, sides = len(centres), 1 if self.is_symmetric else 2
-        clusters = CLUSTERS_EACH * count + 1
+        clusters = _room(count, noise.count, self.law.concentration or HIGH_CONCENTRATION)
         bandwidth, has_own = BANDWIDTHS[self.law.weights]
         size_prior, size_words = noise.size_prior
         plan = UrnPlan(
@@ -76,6 +78,14 @@ class ResidualLaw:
         words = f"over all rows, from {count} candidates whose clusters are {kind}; their size s {size_words}"
         report_derived_sd(layout, noise, words, "it is derived from the clusters")
         return layout.add_law(plan)
+
+
+def _room(candidates: int, rows: int, concentration: float) -> int:
+    """For the clusters that the prior expects, and for breaking the rest of each stick, which leaves a wide margin."""
+    room = math.ceil(candidates * (concentration * (math.log1p(rows / candidates / concentration) + 5) + 1)) + 10
+    if room > MOST_CLUSTERS:
+        raise ModelError(f"This weighted DP needs {room:,} clusters, over the limit of {MOST_CLUSTERS:,}: lower its concentration.")
+    return room
 
 
 def candidates(points: Floats, count: int) -> Floats:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from mismeasure.plan.true_value import TrueValue
 KNOTS = 6
 SLOPE_SD = 0.5  # of the log spread, for each sd of what it depends on
 WIGGLE = 0.15  # the prior mean of its departure from a line
+ROWS_OUTSIDE = 8
 TAIL = 1.5  # sds, where the tails begin
 INFORMATION = 1.0  # on the log sd, of one rough residual: half of what an exact normal one has
 
@@ -25,12 +27,15 @@ INFORMATION = 1.0  # on the log sd, of one rough residual: half of what an exact
 def add_spline_spread(layout: Layout, true_value: TrueValue, residuals: Floats, counts: Floats) -> Smooth:
     """A spline in a true value. `residuals` are each row's root mean square of `counts` rough ones."""
     x, working, line = true_value.proxy, _working(residuals, counts), Scaling.of(true_value.proxy[counts > 0])
-    # The prior is set on a scale that draws the tails in. A far row's spread then goes as a power of x, not as exp(x).
+    # It is flat beyond knots that leave some rows outside, or one wild row could have a spread of its own.
+    outside = np.clip(ROWS_OUTSIDE / np.count_nonzero(counts), 0.002, 0.05)
+    x = np.clip(x, *ends) if np.ptp(ends := np.quantile(x[counts > 0], [outside, 1 - outside])) else x
+    # The prior is set on a scale that draws the tails in, where a spread goes as a power of x and not as exp(x).
     drawn_in = np.arcsinh(line.apply(x) / TAIL)
     knots, unit = default_knots(drawn_in[counts > 0], KNOTS), Scaling.of(drawn_in[counts > 0]).unit
     values = np.vstack([SLOPE_SD * knots / unit, wiggles(knots, drawn_in, counts).at(knots)]).T
     knots = line.undo(TAIL * np.sinh(knots))
-    basis = through(knots, values - np.average(through(knots, values).at(x), 1, counts))
+    basis = replace(through(knots, values - np.average(through(knots, values).at(x), 1, counts)), is_flat=True)
     column, *columns = basis.at(x)
     information = counts @ column**2
     slope = layout.add_standard_normal(counts @ (column * working) / information, INFORMATION * information)

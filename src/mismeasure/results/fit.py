@@ -24,6 +24,7 @@ from mismeasure.plan.brown import brown_moves
 from mismeasure.plan.moves import assign_moves
 from mismeasure.plan.planning import make_plan
 from mismeasure.plan.reduction import reduced
+from mismeasure.plan.sufficient import compressed
 from mismeasure.results import central_limit, curve, density, naive, report, true_values
 from mismeasure.results.estimate import Estimate
 from mismeasure.results.intervals import as_given, summarise
@@ -80,7 +81,7 @@ class Fit(Result):
             if options.sampler == "brown":
                 drawn = sample(plan, brown_moves(resolved, data, plan), options)
             else:
-                lean = replace(plan, problem=reduced(plan.problem))
+                lean = replace(plan, problem=compressed(reduced(plan.problem)))
                 drawn = sample(lean, assign_moves(lean), options)
         self._estimate = Estimate(resolved, data, options, plan, drawn, source or data)
         self._evidences: dict[float, Evidence] = {}
@@ -163,7 +164,9 @@ class Fit(Result):
         if error not in self._evidences:
             with single_threaded_blas():
                 self._evidences[error] = log_evidence(self._pointwise, error)
-        return self._evidences[error]
+        if (found := self._evidences[error]).se > error:
+            warnings.warn(f"The evidence's chains ran out at an error of {found.se:.2f}.", ConvergenceWarning, 2)
+        return found
 
     def multivariate_ess(self, names: Sequence[str] | None = None) -> float:
         """The effective sample size of several parameters together, by batch means. By default, of all that vary."""
