@@ -3,7 +3,7 @@
 # The true values are x = mean + root u, or with a limit that is the log of their distance from it, where u is roughly
 # standard normal given the readings. One set of nodes is standard in u. Another follows the parameters: it is standard
 # for the normal that results once the responses, linearised in u, are counted too. Weighting by the two sets' summed
-# density shares the integral out between them.
+# density shares the integral out between them. The density of the readings alone needs only the first set.
 
 cdef double NUDGE = 0.05  # in u, for linearising
 
@@ -84,17 +84,20 @@ cdef class Quadrature(RowPass):
                 fill(z if j % 2 else u + k * block.stride, self.standard[j // 2 * self.size + k], block.size)
                 if j % 2:
                     self.transport.expand(block, reference, k, z, u)
-            self.set_log_weights(block, reference, u, readings)
+            self.set_log_weights(block, reference, u, readings, z)
             self.to_true_values(block, u, x, readings)
             self.add_up(block, x, responses, readings)
             for i in range(block.size):  # in this order, max turns NaN into no weight
-                given[i] = log_add(given[i], max(-1e300, readings[i]))
                 joint[i] = log_add(joint[i], max(-1e300, readings[i] + responses[i]))
+            for i in range(0 if j % 2 else block.size):
+                given[i] = log_add(given[i], max(-1e300, readings[i] + z[i]))
         add_multiple(joint, -1, given, block.size)
         fill_followers(block, self.behind, joint, 0)
 
-    cdef void set_log_weights(self, Block block, Reference reference, const double* u, double* out) noexcept nogil:
-        """A standard node z has density proportional to (1 + (z / reach)^2)^(-3/2) in each dimension."""
+    cdef void set_log_weights(
+        self, Block block, Reference reference, const double* u, double* out, double* alone
+    ) noexcept nogil:
+        """Adding `alone` gives the first set's own weights. A standard z has density (1 + (z / reach)^2)^(-3/2)."""
         cdef double* z = take(&block, 1)
         cdef double* own = take(&block, 1)
         cdef double* other = take(&block, 1)
@@ -110,7 +113,8 @@ cdef class Quadrature(RowPass):
                 own[i] *= cube_past(sqrt(1 + scale * square(u[k * block.stride + i])), 0)
                 other[i] *= cube_past(sqrt(1 + scale * square(z[i])), 0) * sd[i]
         for i in range(block.size):
-            out[i] = -log(1 / own[i] + 1 / other[i])
+            alone[i] = log(1 + own[i] / other[i])
+            out[i] = log(own[i]) - alone[i]
 
     cdef void to_true_values(self, Block block, const double* u, double* x, double* log_weights) noexcept nogil:
         cdef const double* root

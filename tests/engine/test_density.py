@@ -107,7 +107,10 @@ def test_the_likelihood_stays_low_where_exp_saturates(response, family, link):
 def test_sufficient_statistics_give_the_same_density(formula, measured):
     rng, rows = np.random.default_rng(0), 4_000
     x, z = rng.normal(size=(2, rows))
-    table = {name: rng.normal(x, 0.7) for name in ("w0", "w1", "w2", "y", "u")} | {"z": z, "bar": rng.choice([0.3, 0.6], rows)}
+    table = {name: rng.normal(x, 0.7) for name in ("w0", "w1", "w2", "y", "u")} | {
+        "z": z,
+        "bar": rng.choice([0.3, 0.6], rows),
+    }
     table["w2"][::3], table["truth"] = np.nan, np.where(np.arange(rows) % 100, np.nan, x)
     plan = plan_of(mm.Model(formula, measured=measured), table)
     whole, step = reduced(plan.problem), 3 * rng.normal(size=plan.problem.dimension) @ plan.laplace.axes

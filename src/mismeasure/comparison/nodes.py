@@ -62,4 +62,6 @@ def _moments(estimate: Estimate, problem: Problem, limits: Floats, sides: Floats
         means.append(values.mean(0).T)
         values -= values.mean(0)
         covariances.append(np.einsum("djr,dkr->rjk", values, values) / len(values))
-    return np.concatenate(means), np.linalg.cholesky(np.concatenate(covariances) * (1 + 1e-3 * identity) + 1e-20 * identity)
+    return np.concatenate(means), np.linalg.cholesky(
+        np.concatenate(covariances) * (1 + 1e-3 * identity) + 1e-20 * identity
+    )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Mapping
-
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +11,6 @@ import pandas as pd
 
 from mismeasure.describe.families import FAMILIES
 from mismeasure.describe.formula import Term
-from mismeasure.describe.measurement import Latent
 from mismeasure.errors import ModelError
 from mismeasure.results.estimate import Estimate
 from mismeasure.results.fit import Fit
@@ -30,7 +28,7 @@ def compare(fits: Mapping[Hashable, Fit], error: float = 0.25) -> pd.DataFrame:
         for other_label, other in estimates.items():
             if difference := _difference(estimate, other):
                 raise ModelError(f"{label!r} and {other_label!r} cannot be compared: {difference}.")
-    _require_same_structure(estimates)
+    _require_same_structure(fits)
     loos = {label: fit.loo() for label, fit in fits.items()}
     best_loo = max(loos.values(), key=lambda each: each.value)
     if not all(each.pointwise.index.equals(best_loo.pointwise.index) for each in loos.values()):
@@ -78,27 +76,27 @@ def _difference(first: Estimate, second: Estimate) -> str | None:
     return None
 
 
-def _require_same_structure(estimates: Mapping[Hashable, Estimate]) -> None:
+def _require_same_structure(fits: Mapping[Hashable, Fit]) -> None:
     """A covariate that only helps to predict a true value would otherwise get credit for an effect on the response."""
     terms: dict[str, dict[Hashable, dict[str, None]]] = {}
-    for label, estimate in estimates.items():
-        for name, readings in estimate.data.readings.items():
+    for label, fit in fits.items():
+        for name, readings in fit._estimate.data.readings.items():
             if readings.structure is not None:
                 names = (_written(term) for term in readings.structure.terms if term)
                 terms.setdefault(name, {})[label] = dict.fromkeys(names)
     for name, by_fit in terms.items():
         union = {term: None for each in by_fit.values() for term in each}
         if lacking := [label for label, each in by_fit.items() if each.keys() != union.keys()]:
-            advice = (f"{label!r} with {_widened(estimates[label], name, ' + '.join(union))}" for label in lacking)
+            advice = (f"{label!r} with {_widened(fits[label], name, ' + '.join(union))}" for label in lacking)
             raise ModelError(
                 f"These fits cannot be compared: the mean of {name!r} has different terms in them. "
                 f"Refit {', and '.join(advice)}."
             )
 
 
-def _widened(estimate: Estimate, name: str, terms: str) -> str:
-    """The population's description with those terms, and all else as the fit had it."""
-    latent = estimate.model.latent[name]
-    assert isinstance(latent, Latent)
+def _widened(fit: Fit, name: str, terms: str) -> str:
+    """The population's description with those terms, and all else as the user wrote it."""
+    latent = fit.model.population(name)
+    assert latent is not None
     latent = replace(latent, on=terms) if latent.only is None else replace(latent, only=terms)
     return f"latent={{{name!r}: {latent!r}}}"

@@ -84,7 +84,9 @@ def _room(candidates: int, rows: int, concentration: float) -> int:
     """For the clusters that the prior expects, and for breaking the rest of each stick, which leaves a wide margin."""
     room = math.ceil(candidates * (concentration * (math.log1p(rows / candidates / concentration) + 5) + 1)) + 10
     if room > MOST_CLUSTERS:
-        raise ModelError(f"This weighted DP needs {room:,} clusters, over the limit of {MOST_CLUSTERS:,}: lower its concentration.")
+        raise ModelError(
+            f"This weighted DP needs {room:,} clusters, over the limit of {MOST_CLUSTERS:,}: lower its concentration."
+        )
     return room
 
 
