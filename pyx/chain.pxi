@@ -24,9 +24,6 @@ cdef class Chain(Owner):
         self.moves = self.objects([MOVES[plan.kind](plan, self.parts) for plan in moves])
         self.move_count = len(moves)
 
-    def dbg(self):
-        return [<Move>self.moves[j] for j in range(self.move_count)]
-
     cdef void sweep(self) noexcept nogil:
         cdef int j
         for j in range(self.move_count):

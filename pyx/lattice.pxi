@@ -310,17 +310,21 @@ cdef class LatticePosterior(Posterior):
             self.secants.refit(block, mean, variance, self.rate)
 
     cdef void refit_widths(self, Block block, Lattice lattice) noexcept nogil:
-        """Also sums the chance that two draws from a row's lattice are the same point."""
+        """Also sums the rows' roughness: about (spacing / sd)^2 / 2 of their peaks, however many those are."""
         cdef double* widths = self.widths + block.start
         cdef double* squares = take_zeros(&block, 1)
+        cdef double* alike = take_zeros(&block, 1)
+        cdef double* total = take_zeros(&block, 1)
         cdef const double* weight
         cdef int i, j
         for j in range(self.points):
             weight = lattice.weights + j * block.stride
-            block.sums[1] += dot(weight, weight, block.size)
+            add_product(total, 1, weight, weight, block.size)
+            add_product(alike, 1, weight, weight - block.stride if j else block.zeros, block.size)
             for i in range(block.size):
                 squares[i] += weight[i] * square(lattice.zs[j * block.stride + i])
         for i in range(block.size):
+            block.sums[1] += 2 * (1 - alike[i] / total[i])
             widths[i] = sqrt(max((1 - self.rate) * square(widths[i]) + self.rate * squares[i], 0.5))
 
 

@@ -28,8 +28,8 @@ MUTATIONS = {
         f"{ALONE}[sticks-DP errors, no intercept]",
     ),
     "atoms drawn as if uncentred": (
-        "moves/atoms.pxi",
-        "a[k] -= variances[k] * law.weights[k] * excess",
+        "laws/mixture.pxi",
+        "a[k] -= variances[k] * self.weights[k] * excess",
         "a[k] -= 0",
         f"{ALONE}[atoms-linear, all DP]",
     ),
@@ -53,7 +53,7 @@ MUTATIONS = {
     ),
     "true values forget the message": (
         "moves/true_values.pxi",
-        "+ half * work.precision[i] *",
+        "+ 0.5 * work.precision[i] *",
         "+ 0 *",
         f"{ALONE}[true_values-gamma]",
     ),
@@ -67,7 +67,31 @@ MUTATIONS = {
         "lattice.pxi",
         "jacobian[i] * exp(d) if",
         "exp(d) if",
-        f"{ALONE}[lattice-quadratic]",
+        f"{ALONE}[fit_lattice-quadratic]",
+    ),
+    "reshaping forgets its tether": (
+        "moves/shape.pxi",
+        "density -= 0.5 * gap * gap",
+        "density -= 0",
+        f"{ALONE}[shape-DP residual, no intercept]",
+    ),
+    "a funnel's chart forgets its Jacobian": (
+        "moves/chart.pxi",
+        "density += log(here.sd)",
+        "density += 0",
+        f"{ALONE}[hamiltonian-smooths]",
+    ),
+    "an ordinal's latent response ignores its atom's mean": (
+        "equations/ordinal.pxi",
+        "eta[i] += given.location[i] + z",
+        "eta[i] += z",
+        "tests/engine/test_invariance.py::test_whole_sweep[ordinal DP]",
+    ),
+    "the urn opens clusters whatever the concentration": (
+        "moves/urn.pxi",
+        "*= self.concentration * opening",
+        "*= opening",
+        "tests/comparison/test_enumeration.py::test_the_urn_is_near_enumeration_in_a_short_run",
     ),
     "summed atoms forget the weights' prior": (
         "summed.pxi",
@@ -103,7 +127,7 @@ def is_caught(copy: Path, file: str, text: str, replacement: str, test: str) -> 
     source.write_text(original)
     # Without site, an editable install cannot put the unmutated package first.
     environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(site), *sys.path[1:]])}
-    command = [sys.executable, "-S", "-m", "pytest", "-q", test]
+    command = [sys.executable, "-S", "-m", "pytest", "-q", "-m", "long or not long", test]
     result = subprocess.run(command, cwd=copy, env=environment, capture_output=True, text=True)
     assert result.returncode in (0, 1), result.stdout + result.stderr
     return "AssertionError" in result.stdout

@@ -26,7 +26,6 @@ cdef class Hamiltonian(PosteriorMove):
     cdef int size, room
     cdef double density  # of the point
     cdef bint was_split
-    cdef readonly double dbg_n, dbg_steps, dbg_acc, dbg_inf
     cdef double* position
     cdef double* phase  # `point`, `momentum` and `force`, then two saved copies of them
     cdef double* point  # the position in the chart
@@ -64,11 +63,6 @@ cdef class Hamiltonian(PosteriorMove):
         cdef bint early = clock.sweep < clock.warmup // 8
         if self.travel(min(turn / steps, self.tuner.longest_step), steps, warming(clock), 1 if early else MOST_PARTS):
             log_ratio = 0 if early and self.density > start and self.largest_growth() < 1 else energy - self.energy()
-        if not warming(clock):
-            self.dbg_n += 1
-            self.dbg_steps += steps
-            self.dbg_acc += exp(min(log_ratio, 0.0)) if isfinite(log_ratio) else 0
-            self.dbg_inf += self.was_split
         if accepts(stream, log_ratio):
             self.posterior.accept(self.position)
         else:
@@ -85,9 +79,6 @@ cdef class Hamiltonian(PosteriorMove):
         for j in range(self.chart.scales):
             result = max(result, self.position[j] - self.posterior.position[j])
         return result
-
-    def dbg(self):
-        return np.array([self.metric.axes[j] for j in range(self.size * self.size)]).reshape(self.size, -1), (<LatticePosterior>self.posterior).points if isinstance(self.posterior, LatticePosterior) else 0
 
     cdef void feel(self, const double* position, double density, const double* gradient) noexcept nogil:
         """Set the force and the density at the point."""

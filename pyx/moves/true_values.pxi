@@ -118,10 +118,13 @@ cdef class MoveAnchors(Move):
                 (<Equation>self.system.equations[j]).linearise(block, self.system.no_focus, self.rate)
 
 
+cdef double ROUGHNESS = 0.3  # of a lattice; more takes fewer points, and then more Hamiltonian steps
+
+
 cdef class DrawFromLattice(PosteriorMove):
     """Leaves invariant: each true value in focus given all else and its lattice, from which it draws.
 
-    The warm-up fits the lattices, and sets the number of points so that a row's weight is spread over about four.
+    The warm-up fits the lattices, and sets the number of points so that they are about an sd of a row's peaks apart.
     """
 
     cdef bint draws  # or only tunes, where a Hamiltonian move draws from the lattice anyway
@@ -141,8 +144,8 @@ cdef class DrawFromLattice(PosteriorMove):
 
     cdef void refit(self, LatticePosterior lattice, double rate, bint resize) noexcept nogil:
         lattice.rate = rate
-        cdef double collision = lattice.hold_during(lattice) / self.system.rows.count
+        cdef double roughness = lattice.hold_during(lattice) / self.system.rows.count
         lattice.rate = 0
-        if resize and collision > 0:
-            lattice.points = <int>min(max(lattice.points * sqrt(collision / 0.27) + 0.5, FEWEST_POINTS), MOST_POINTS)
+        if resize and roughness > 0:
+            lattice.points = <int>min(max(lattice.points * sqrt(roughness / ROUGHNESS) + 0.5, FEWEST_POINTS), MOST_POINTS)
         self.system.held_by = NULL

@@ -47,8 +47,8 @@ ALONE = [
     ("fit_lattice", "quadratic"),
     ("fit_lattice", "curve by units, with limits"),
     ("jump", "spline density"),
-    ("hamiltonian", "spline density"),
     ("hamiltonian", "smooths"),
+    ("hamiltonian", "spline density"),
     ("hamiltonian", "cubic, DP"),
     ("hamiltonian", "quadratic"),
     ("hamiltonian", "limits"),
@@ -83,7 +83,12 @@ def test_whole_sweep(model, effort):
     assert_invariant(plan, assign_moves(plan), REPLICATES * effort // 2, sweeps=8)
 
 
-@pytest.mark.parametrize(("kind", "model"), ALONE)
+def _quick_if_first(kind, model):
+    """Each kind of move is tested alone in the test command, on its first model."""
+    return pytest.param(kind, model, marks=() if model == next(m for k, m in ALONE if k == kind) else pytest.mark.long)
+
+
+@pytest.mark.parametrize(("kind", "model"), [_quick_if_first(*each) for each in ALONE])
 def test_move_alone(kind, model, effort):
     """But for the hidden states, which every move either needs or leaves stale."""
     plan = small_plan(model)

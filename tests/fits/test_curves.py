@@ -109,6 +109,7 @@ def test_a_quadratic_in_skewed_true_values():
     assert (np.abs(found["mean"] - expected.mean(0)) < 4 * expected.std(0) / np.sqrt(400)).all()
 
 
+@pytest.mark.long
 def test_groups_with_unequal_spreads_invent_no_interaction():
     rng = np.random.default_rng(0)
     group = np.arange(600) % 2

@@ -11,13 +11,13 @@ import mismeasure as mm
 # With rows enough for the naive estimate to be clearly wrong.
 FAMILIES = [
     ("gaussian", "identity", 1_500),
-    ("gaussian", "log", 400),
-    ("bernoulli", "logit", 8_000),
-    ("binomial", "probit", 800),
-    ("binomial", "cloglog", 800),
+    pytest.param("gaussian", "log", 400, marks=pytest.mark.long),
+    pytest.param("bernoulli", "logit", 8_000, marks=pytest.mark.long),
+    pytest.param("binomial", "probit", 800, marks=pytest.mark.long),
+    pytest.param("binomial", "cloglog", 800, marks=pytest.mark.long),
     ("poisson", "log", 1_000),
-    ("negative_binomial", "log", 2_500),
-    ("gamma", "log", 800),
+    pytest.param("negative_binomial", "log", 2_500, marks=pytest.mark.long),
+    pytest.param("gamma", "log", 800, marks=pytest.mark.long),
 ]
 
 
@@ -33,13 +33,13 @@ def test_a_covariate_that_only_correlates_with_x_gets_zero(family, link, rows):
     ("family", "trouble", "options"),
     [
         ("gaussian", {"residual": "skewed"}, {}),
-        ("gaussian", {"residual": "skewed"}, {"latent": {"x": mm.Latent(mm.DP())}}),
+        pytest.param("gaussian", {"residual": "skewed"}, {"latent": {"x": mm.Latent(mm.DP())}}, marks=pytest.mark.long),
         ("poisson", {"extra_sd": 0.7}, {}),
-        ("binomial", {"extra_sd": 0.5}, {}),
+        pytest.param("binomial", {"extra_sd": 0.5}, {}, marks=pytest.mark.long),
         ("gaussian", {"shift": 0.8}, {}),
-        ("poisson", {"shift": 0.8}, {}),
+        pytest.param("poisson", {"shift": 0.8}, {}, marks=pytest.mark.long),
         ("gaussian", {"grid": 1.0}, {}),
-        ("poisson", {"grid": 1.0}, {}),
+        pytest.param("poisson", {"grid": 1.0}, {}, marks=pytest.mark.long),
     ],
     ids=str,
 )
@@ -58,6 +58,7 @@ def test_without_its_dispersion_the_poisson_slope_is_far_out():
     assert fit.draws["x"].mean() > 1.5 * SLOPE
 
 
+@pytest.mark.long
 def test_two_peaked_errors_give_true_values_nearly_as_good_as_known_parameters():
     rng, rows, error_sd = np.random.default_rng(0), 2_000, np.sqrt(0.28)
     x = rng.normal(size=rows)
@@ -91,6 +92,7 @@ def test_two_measured_covariates():
     assert_recovers(fit, a=1, b=0, **{"b ~ a": 0.6, "sd(b)": 0.8, "error_sd(a)": 1})
 
 
+@pytest.mark.long
 def test_a_power_law_with_negative_readings_on_both_axes():
     rng, rows = np.random.default_rng(0), 400
     x = rng.lognormal(0, 1, rows)

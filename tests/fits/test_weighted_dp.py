@@ -12,6 +12,7 @@ def spread_of(density):
     return np.sqrt(np.average(density["x"] ** 2, weights=density["mean"]))
 
 
+@pytest.mark.long
 def test_the_residual_density_follows_a_group_that_is_not_in_the_formula():
     rng = np.random.default_rng(0)
     x, is_wide = rng.normal(size=400), np.arange(400) % 2 == 0

@@ -37,11 +37,6 @@ def assign_moves(plan: Plan) -> list[MovePlan]:
         if isinstance(law, AtomsPlan):
             moves.append(MovePlan("atoms", law=number, coordinate=coordinate))
     moves += _true_values(problem, focuses)
-    import os
-
-    if problem.bent and problem.is_flexible and os.environ.get("REP"):
-        moves = [replace(m, every=1) for m in moves]
-        moves += [m for m in moves if m.kind != "anchors"] * (int(os.environ["REP"]) - 1)
     mixtures = [number for number, law in enumerate(problem.laws) if isinstance(law, MixturePlan)]
     stale: tuple[int, ...] = ()
     for focus in focuses or [()]:
