@@ -107,4 +107,4 @@ def test_advised_fits_are_compared(first, second):
     fits = follow_advice({"wrong": first, "right": second})
     assert structural(fits["wrong"]) == structural(fits["right"])
     table = mm.compare(fits)
-    assert table.index[0] == "right" and table.loc["wrong", "log_bayes_factor"] < -3
+    assert table.loc["right", "log_bayes_factor"] == 0 and table.loc["wrong", "log_bayes_factor"] < -3

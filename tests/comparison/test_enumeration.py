@@ -50,8 +50,9 @@ def of_subsets(likelihoods, weights):
 @cache
 def clusters(family):
     """By subset and node, the marginal likelihood of one cluster; the nodes' masses; and their log sizes."""
-    if family == "ordinal":  # the lower cut point is 0, and the gap is that of the categories' normal scores
-        cuts = np.array([-np.inf, 0, 2 * stats.norm.ppf(0.75), np.inf])
+    if family == "ordinal":  # the lower cut point is 0, and the gap is a rough probit's
+        gap = 2 * stats.norm.ppf(0.75) / math.sqrt(1 - np.corrcoef(X, GRADES)[0, 1] ** 2)
+        cuts = np.array([-np.inf, 0, gap, np.inf])
         (sizes, masses), (means, by_mean) = half_t_grid(1, 0.02, 100, 40), normal_grid(2.5, -10, 11, 106)
         z, weights = normal_grid(1, -6, 6, 41)
         table = []

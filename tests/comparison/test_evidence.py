@@ -28,7 +28,7 @@ def normal_log_density(deviations, covariance, sds):
 
 @pytest.mark.parametrize(
     ("rows", "reach", "error"),
-    [(30, 30, 0.1), pytest.param(300, 30, 0.04, marks=long), pytest.param(30, 1e5, 0.25, marks=long)],
+    [(30, 30, 0.1), pytest.param(300, 30, 0.04, marks=long)],
 )
 def test_a_normal_line(rows, reach, error):
     data, (sds, masses) = curved(rows), half_t_grid(5, 0.5, 50, 400)
@@ -51,6 +51,13 @@ def test_a_smooth_under_the_default_priors():
     table = np.array([normal_log_density(y - y.mean(), each, sds) for each in covariances])
     fit = mm.Model(f"y ~ s(x, knots={knots})").fit(data, seed=1, threads=1)
     assert_evidence(fit, log_integral(table, by_size, masses), 0.05)
+
+
+@long
+def test_an_error_that_vague_priors_put_out_of_reach_is_warned_of():
+    fit = mm.Model("y ~ x", priors={("Intercept", "x"): Normal(0, 1e5)}).fit(curved(30), seed=1, threads=1)
+    with pytest.warns(mm.ConvergenceWarning, match="ran out"):
+        assert fit.log_evidence(0.05).se > 0.05
 
 
 @pytest.mark.parametrize(

@@ -47,13 +47,13 @@ ALONE = [
     ("fit_lattice", "quadratic"),
     ("fit_lattice", "curve by units, with limits"),
     ("jump", "spline density"),
+    ("hamiltonian", "linear"),
     ("hamiltonian", "smooths"),
     ("hamiltonian", "spline density"),
     ("hamiltonian", "cubic, DP"),
     ("hamiltonian", "quadratic"),
     ("hamiltonian", "limits"),
     ("hamiltonian", "units"),
-    ("hamiltonian", "linear"),
     ("hamiltonian", "overdispersed Poisson"),
 ]
 
@@ -77,7 +77,12 @@ def assert_invariant(plan, moves, replicates, sweeps, problem=None):
     assert not {name: round(error, 1) for name, error in errors.items() if not abs(error) < LIMIT}
 
 
-@pytest.mark.parametrize("model", MODELS)
+SLOW = ("spline spreads under a curve", "learned correlation, DP", "two variables", "two curves, DP", "product of two")
+
+
+@pytest.mark.parametrize(
+    "model", [pytest.param(each, marks=pytest.mark.long if each in SLOW else ()) for each in MODELS]
+)
 def test_whole_sweep(model, effort):
     plan = small_plan(model)
     assert_invariant(plan, assign_moves(plan), REPLICATES * effort // 2, sweeps=8)
@@ -103,7 +108,9 @@ def test_browns_sampler(model, effort):
     assert_invariant(plan, brown_moves(description, bind(description, small_table()), plan), REPLICATES * effort, 4)
 
 
-@pytest.mark.parametrize("model", ["summed mixture", "summed mixture, replicates"])
+@pytest.mark.parametrize(
+    "model", [pytest.param("summed mixture", marks=pytest.mark.long), "summed mixture, replicates"]
+)
 def test_summed_moves(model, effort):
     plan = small_plan(model)
     moves = assign_moves(plan)[:3]

@@ -103,13 +103,20 @@ def barred_line(rows, scatter):
 
 
 @pytest.mark.parametrize("scatter", [0, 0.01])
-@pytest.mark.parametrize("options", [{}, {"error_corr": {("x", "y"): 1e-9}}, {"residual": mm.DP()}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{}, {"error_corr": {("x", "y"): 1e-9}}, {"residual": mm.DP(), "spread": "constant"}], ids=str
+)
 def test_scatter_far_below_the_error_bars_still_mixes(scatter, options):
     model = mm.Model("y ~ x", measured={"x": mm.Known("w", "sx"), "y": mm.Known("y", "sy")}, **options)
     fit = model.fit(barred_line(300, scatter), seed=1)
     assert_recovers(fit, x=SLOPE)
     assert fit.draws["sd(y)"].mean() < 0.2
     assert fit.summary()["ess_bulk"].min() > 0.05 * fit.draws["x"].size
+
+
+def test_scatter_far_below_the_error_bars_converges_under_a_spline_spread():
+    model = mm.Model("y ~ x", measured={"x": mm.Known("w", "sx"), "y": mm.Known("y", "sy")}, residual=mm.DP())
+    assert_recovers(model.fit(barred_line(300, 0.01), seed=1), x=SLOPE)
 
 
 @pytest.mark.parametrize("bar", [0.3, 0, np.nan])

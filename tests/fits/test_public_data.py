@@ -64,7 +64,8 @@ def test_black_holes_with_upper_limits(public_data):
     }
     like_linmix = mm.Model("y ~ x", measured=measured, residual=NORMAL, latent={"x": mm.Latent(mm.Mixture(2))})
     assert_known(like_linmix.fit(data, seed=1, draws=2_000), {"x": (5.32, 0.23), "sd(y)": (0.49, 0.03)})
-    default = mm.Model("y ~ x", measured=measured).fit(data, seed=1)
+    # The published fit has one scatter for all, and so does this; the laws are the default.
+    default = mm.Model("y ~ x", measured=measured, spread="constant").fit(data, seed=1)
     assert_known(default, {"x": (5.32, 0.23)}, 0.5)
     assert "49 upper limits, 0 lower limits and 181 detections" in " ".join(str(default).split())
 

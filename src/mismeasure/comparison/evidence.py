@@ -26,7 +26,7 @@ from mismeasure.run.worker import Worker, progress_bar
 STEP_VARIANCE = 5  # of the log ratio between rungs; less takes more rungs, and more leaves them too little overlap
 CHAINS = 4
 FIRST_DRAWS = 250  # a chain
-MOST_DRAWS = 25_000
+MOST_DRAWS = 100_000
 DRAWS_AT_ONCE = 1_000
 NODE_THINNING = 5  # where integrating true values out costs more than a sweep
 OVERHEAD = 100  # of a sweep, in rows
