@@ -144,8 +144,9 @@ cdef class DrawFromLattice(PosteriorMove):
 
     cdef void refit(self, LatticePosterior lattice, double rate, bint resize) noexcept nogil:
         lattice.rate = rate
-        cdef double roughness = lattice.hold_during(lattice) / self.system.rows.count
+        cdef double wanted, roughness = lattice.hold_during(lattice) / self.system.rows.count
         lattice.rate = 0
         if resize and roughness > 0:
-            lattice.points = <int>min(max(lattice.points * sqrt(roughness / ROUGHNESS) + 0.5, FEWEST_POINTS), MOST_POINTS)
+            wanted = lattice.points * sqrt(roughness / ROUGHNESS) + 0.5
+            lattice.points = <int>min(max(wanted, FEWEST_POINTS), MOST_POINTS)
         self.system.held_by = NULL

@@ -202,7 +202,7 @@ cdef class DrawFromUrn(LawMove):
             self.urn.owners[c], self.loads[q] = q, self.loads[q] + self.sizes[c]
 
     cdef void draw_weights(self, Stream* stream) noexcept nogil:
-        """For results alone. Each candidate's are Dirichlet(its clusters' sizes, M), and the last is a stick to break."""
+        """For results alone. Each candidate's are Dirichlet(its clusters' sizes, M); the last is a stick to break."""
         cdef double* log_totals = self.openings
         cdef int c, q
         self.renew_spare(stream)

@@ -66,7 +66,7 @@ def _difference(first: Estimate, second: Estimate) -> str | None:
         return f"they use {len(a.index):,} and {len(b.index):,} rows"
     if not np.array_equal(list(a.responses.values()), list(b.responses.values()), equal_nan=True):
         return "their responses differ"
-    if not np.array_equal(*(np.ones(len(a.index)) if each.trials is None else each.trials for each in (a, b))):
+    if np.any((1 if a.trials is None else a.trials) != (1 if b.trials is None else b.trials)):
         return "their numbers of trials differ"
     if FAMILIES[first.model.family].continuous != FAMILIES[second.model.family].continuous:
         return "one gives its response a density, and the other a probability"

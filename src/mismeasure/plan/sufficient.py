@@ -63,5 +63,5 @@ def _stand_ins(equations: list[EquationPlan], rows: Integers) -> Floats:
     table = np.array([array[rows] for each in equations for array in (each.outcome, *each.columns)])
     mean = table.mean(1, keepdims=True)
     table -= mean
-    root = np.linalg.qr(table.T, mode="r").T * np.sqrt(len(table) / len(rows))
+    root = np.transpose(np.linalg.qr(table.T, mode="r")) * np.sqrt(len(table) / len(rows))
     return mean + np.hstack([root, -root])
