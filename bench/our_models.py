@@ -10,7 +10,9 @@ import mismeasure as mm
 from mismeasure import priors
 
 WIDE = priors.Normal(0, 10**0.5)
+VAGUE = priors.Normal(0, 1_000)
 SPREAD = priors.GammaPrecision(1, 1)
+PROCESS = mm.DP(concentration=1, truncation=10, location=priors.Normal(0, 1), scale=priors.GammaPrecision(2, 0.1))
 V = ("v0", "v1", "v2")
 # The peers' name of each scored parameter, and ours.
 SHARED_NAMES = (
@@ -18,6 +20,7 @@ SHARED_NAMES = (
     | {f"bv{j}": name for j, name in enumerate(V)}
     | {f"gv{j}": f"x ~ {name}" for j, name in enumerate(V)}
 )
+SMOOTH_NAMES = {"bx": "s(x)", "sd_s": "sd(s(x))"} | {f"f{j}": f"s(x) at {at}%" for j, at in enumerate((10, 50, 90))}
 
 
 @dataclass(frozen=True)
@@ -45,28 +48,26 @@ def _logit(formula: str, replicates: int, error: mm.Gaussian | mm.DP, names: dic
     return OurModel(model, names)
 
 
+def _quadratic(coefficient: priors.Normal, spread: priors.GammaPrecision) -> OurModel:
+    coefficients = {"b0": "Intercept", "bx": "x", "bxx": "I(x ** 2)", "g0": "x ~ Intercept"}
+    spreads = {"sd_y": "sd(y)", "sd_x": "sd(x)", "sd_u": "error_sd(x)"}
+    model = mm.Model(
+        "y ~ x + I(x**2)",
+        measured={"x": mm.Replicates("w0", "w1", error=mm.Gaussian(), variance="constant", shift=False)},
+        latent={"x": mm.Latent(mm.Gaussian())},
+        residual=mm.Gaussian(),
+        spread="constant",
+        priors={tuple(coefficients.values()): coefficient, tuple(spreads.values()): spread},
+    )
+    return OurModel(model, coefficients | spreads)
+
+
 OUR_MODELS = {
-    "bernoulli_dp": _logit(
-        "y ~ 0 + x + v0 + v1 + v2",
-        4,
-        mm.DP(concentration=1, truncation=10, location=priors.Normal(0, 1), scale=priors.GammaPrecision(2, 0.1)),
-        SHARED_NAMES,
-    ),
+    "bernoulli_dp": _logit("y ~ 0 + x + v0 + v1 + v2", 4, PROCESS, SHARED_NAMES),
     "logistic": _logit(
         "y ~ x + v0 + v1 + v2", 2, mm.Gaussian(), SHARED_NAMES | {"b0": "Intercept", "sd_u": "error_sd(x)"}
     ),
-    "quadratic": OurModel(
-        mm.Model(
-            "y ~ x + I(x**2)",
-            measured={"x": mm.Replicates("w0", "w1", error=mm.Gaussian(), variance="constant", shift=False)},
-            latent={"x": mm.Latent(mm.Gaussian())},
-            residual=mm.Gaussian(),
-            spread="constant",
-            priors={("Intercept", "x", "I(x ** 2)", "x ~ Intercept"): WIDE, ("sd(y)", "sd(x)", "error_sd(x)"): SPREAD},
-        ),
-        {"b0": "Intercept", "bx": "x", "bxx": "I(x ** 2)", "sd_y": "sd(y)"}
-        | {"g0": "x ~ Intercept", "sd_x": "sd(x)", "sd_u": "error_sd(x)"},
-    ),
+    "quadratic": _quadratic(WIDE, SPREAD),
     "known_errors": OurModel(
         mm.Model(
             "y ~ x",
@@ -77,5 +78,15 @@ OUR_MODELS = {
             priors={("Intercept", "x", "x ~ Intercept"): WIDE, "sd(y)": SPREAD},
         ),
         {"b0": "Intercept", "bx": "x", "sd_y": "sd(y)"},
+    ),
+    "ruppert": _quadratic(VAGUE, priors.GammaPrecision(0.1, 0.01)),
+    "smooth_dp": OurModel(
+        # A vague intercept lets JAGS and NIMBLE use conjugate updates; see smooth_dp.bug.
+        mm.Model("y ~ s(x)", residual=PROCESS, priors={"Intercept": VAGUE, "s(x)": WIDE, "sd(s(x))": SPREAD}),
+        SMOOTH_NAMES | {"b0": "Intercept", "sd_y": "sd(y)"},
+    ),
+    "ordinal_smooth": OurModel(
+        mm.Model("y ~ s(x) + v", family="ordinal", link="probit", priors={("s(x)", "v"): WIDE, "sd(s(x))": SPREAD}),
+        SMOOTH_NAMES | {"bv": "v"} | {f"cut{k}": f"cut({k + 1}|{k + 2})" for k in range(4)},
     ),
 }

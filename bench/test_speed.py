@@ -20,12 +20,14 @@ SINGLE_SITE = ("jags", "nimble")  # these need longer chains
 def draws_for(workload, rows):
     if rows > WORKLOADS[workload].sizes[0]:
         return 500 if workload == "bernoulli_dp" else 1_000
-    return 10_000 if workload == "known_errors" else 2_000  # or our whole fit would take only milliseconds
+    # Or our whole fit would take only milliseconds, and the check against Ruppert's model would have little power.
+    return 10_000 if workload in ("known_errors", "ruppert") else 2_000
 
 
 def run_peer(peer, workload, rows, config):
     """Its result, or None if it ran out of time."""
     warmup, draws = (1_000, 5_000) if peer in SINGLE_SITE else (WARMUP, draws_for(workload, rows))
+    draws = config.getoption("--peer-draws") or (20_000 if workload == "ruppert" else draws)
     command = [config.getoption("--peer-python"), Path(__file__).parent / "peers" / "run.py", peer, workload, str(rows)]
     command += ["--warmup", str(warmup), "--draws", str(draws)]
     limit = ["timeout", "--signal=KILL", str(config.getoption("--peer-seconds"))]  # ends its children too
@@ -49,16 +51,24 @@ def test_speed(workload, rows, benchmark, request, table_rows):
     row |= {"workload": workload, "n": f"{rows:,}", "mismeasure": speed}
     table_rows.append(row)
 
-    peers = list(filter(None, request.config.getoption("--peers").split(",")))
+    peers = [peer for peer in request.config.getoption("--peers").split(",") if peer in WORKLOADS[workload].peers]
     for peer in peers:
         result = run_peer(peer, workload, rows, request.config)
         row[peer] = math.nan if result is None else result["ess_per_s"]
-        if result is None or result["r_hat"] > 1.05:  # its speed still counts, but its answer cannot check ours
+        if workload == "ruppert":  # which is here for the check, and for what textbook Gibbs sampling achieves
+            assert result is not None and result["r_hat"] <= 1.05, f"{peer} gave no answer to check ours against"
+            row[f"{peer} a sweep"] = f"{result['ess_per_sweep']:.4f} ({ours.names[result['slowest']]})"
+        if result is None:
             continue
+        if result["r_hat"] > 1.05:  # its speed still counts, but its answer cannot check ours
+            row[f"{peer} gap"] = f"unchecked: R-hat {result['r_hat']}"
+            continue
+        gaps = {}  # between the means, in Monte Carlo errors
         for theirs, name in ours.names.items():
             (mean, sd), found = result["mean_sd"][theirs], summaries[0].loc[name]
-            error = math.hypot(found["mcse"], sd / math.sqrt(result["ess"]))
-            assert abs(found["mean"] - mean) < 4.5 * error, f"{peer} disagrees on {name}"
+            gaps[name] = abs(found["mean"] - mean) / math.hypot(found["mcse"], sd / math.sqrt(result["ess"]))
+            assert gaps[name] < 4.5, f"{peer} disagrees on {name}"
+        row[f"{peer} gap"] = max(gaps.values())
     if speeds := [row[peer] for peer in peers if not math.isnan(row[peer])]:
         row["ratio"] = speed / max(speeds)
         assert row["ratio"] >= TARGET
