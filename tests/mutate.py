@@ -69,11 +69,11 @@ MUTATIONS = {
         "exp(d) if",
         f"{ALONE}[fit_lattice-quadratic]",
     ),
-    "reshaping forgets its tether": (
+    "reshaping forgets the Jacobian of the weights": (
         "moves/shape.pxi",
-        "density -= 0.5 * gap * gap",
-        "density -= 0",
-        f"{ALONE}[shape-DP residual, no intercept]",
+        "density = total_of(law.log_weights, law.atoms)",
+        "density = 0",
+        f"{ALONE}[shape-finite mixtures]",
     ),
     "a funnel's chart forgets its Jacobian": (
         "moves/chart.pxi",
@@ -85,7 +85,7 @@ MUTATIONS = {
         "equations/ordinal.pxi",
         "eta[i] += given.location[i] + z",
         "eta[i] += z",
-        "tests/engine/test_invariance.py::test_whole_sweep[ordinal DP]",
+        "tests/engine/test_invariance.py::test_whole_sweep[ordinal, sharp atoms]",
     ),
     "the urn opens clusters whatever the concentration": (
         "moves/urn.pxi",

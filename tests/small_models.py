@@ -240,6 +240,9 @@ MODELS = {
         family="ordinal",
         residual=DP,
     ),
+    "ordinal, sharp atoms": lambda: tamed(
+        "grade ~ z", family="ordinal", residual=mm.Mixture(2, SHARP.location, SHARP.scale)
+    ),
     "ordinal t": lambda: tamed("grade ~ z", family="ordinal", residual=T),
     "inverse Wishart": lambda: tamed("y + u0 ~ x + z", WISHART, measured={"x": mm.Berkson("full", "bar")}),
     "two responses": lambda: tamed("y + u0 ~ x", measured={"x": mm.Known("full", "bar"), "y": mm.Known("y", 0.5)}),
