@@ -137,14 +137,18 @@ cdef class OrdinalEquation(AdditiveEquation):
         copy(work.gap, self.working_response + block.start, block.size)
         add_multiple(work.gap, -1, work.base, block.size)
 
-    cdef void draw_latent(self, Block block, Focus no_focus) noexcept nogil:
+    cdef void draw_latent(self, Block block, Focus no_focus, bint with_hidden) noexcept nogil:
         cdef double* eta = take(&block, 1)
         cdef Work given
+        cdef Intervals rows
         cdef double z
         cdef int i
         self.predict(block, no_focus)
         self.complete(block, no_focus, eta)
-        cdef Intervals rows = self.standardised(&block, eta, &given)
+        if with_hidden:
+            rows = self.about(&block, eta)
+            self.law.draw_hidden_within(self.noise(block), rows)
+        rows = self.standardised(&block, eta, &given)
         for i in range(block.size):
             z = normal_between(block.stream, rows.lower[i], rows.upper[i])
             eta[i] += given.location[i] + z / given.precision[i]

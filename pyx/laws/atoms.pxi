@@ -80,6 +80,21 @@ cdef class AtomLaw(Law):
         pass
 
     cdef void log_chances(self, Noise noise, Intervals rows, double* out) noexcept nogil:
+        self.sum_chances(noise, rows, out, False)
+
+    cdef void add_atom(self, Noise noise, int k, const double* term, double* total, bint labelling) noexcept nogil:
+        """Add to a log total. If labelling, the atom takes each row's label with its share of the total so far."""
+        cdef double* log_u = take(&noise.block, 1)
+        cdef Label* labels = <Label*>noise.hidden
+        cdef int i, size = noise.block.size
+        for i in range(size):
+            total[i] = log_add(total[i], term[i])
+        if labelling:
+            fill_log_uniform(noise.block.stream, log_u, size)
+            for i in range(size):
+                labels[i] = self.atoms if noise.weight[i] == 0 else k if log_u[i] < term[i] - total[i] else labels[i]
+
+    cdef void sum_chances(self, Noise noise, Intervals rows, double* out, bint labelling) noexcept nogil:
         cdef double* log_weights = take(&noise.block, 1)
         cdef Intervals scaled = Intervals(
             take(&noise.block, 1), take(&noise.block, 1), take(&noise.block, 1), rows.by_lower, rows.by_upper
@@ -95,8 +110,8 @@ cdef class AtomLaw(Law):
             for i in range(noise.block.size):
                 scaled.lower[i], scaled.upper[i] = root * (rows.lower[i] - mean), root * (rows.upper[i] - mean)
             normal_intervals(scaled, noise.block.size)
-            for i in range(noise.block.size):
-                out[i] = log_add(out[i], log_weights[i] + scaled.log_chance[i])
+            add_multiple(log_weights, 1, scaled.log_chance, noise.block.size)
+            self.add_atom(noise, k, log_weights, out, labelling)
 
     cdef const double* row_weights(self, Block* block) noexcept nogil:
         """Whatever `log_weights_of` needs."""

@@ -94,6 +94,10 @@ cdef class Law(Owner):
         """Draw each row's hidden state given its residual."""
         pass
 
+    cdef void draw_hidden_within(self, Noise noise, Intervals rows) noexcept nogil:
+        """The same given only an interval, or else leave it as it is."""
+        pass
+
     cdef void keep_statistics(self, const double* sums) noexcept nogil:
         pass
 

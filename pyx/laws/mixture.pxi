@@ -195,6 +195,10 @@ cdef class MixtureLaw(AtomLaw):
             sums[3 * k + 1] += residual[i]
             sums[3 * k + 2] += square(residual[i])
 
+    cdef void draw_hidden_within(self, Noise noise, Intervals rows) noexcept nogil:
+        cdef double* unused = take(&noise.block, 1)
+        self.sum_chances(noise, rows, unused, True)
+
     cdef void keep_statistics(self, const double* sums) noexcept nogil:
         cdef int k
         for k in range(self.atoms):

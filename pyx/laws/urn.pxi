@@ -95,18 +95,16 @@ cdef class UrnLaw(AtomLaw):
         return self.owners[c] >= 0 or c == self.clusters - 1
 
     cdef void log_predictive(self, Noise noise, const double* residual, double* out) noexcept nogil:
-        self.sum_atoms(noise, residual, out, NULL)
+        self.sum_atoms(noise, residual, out, False)
 
     cdef void draw_hidden(self, Noise noise, const double* residual) noexcept nogil:
         """Given the stored weights, for replaying a finished chain."""
         cdef double* unused = take(&noise.block, 1)
-        self.sum_atoms(noise, residual, unused, <Label*>noise.hidden)
+        self.sum_atoms(noise, residual, unused, True)
 
-    cdef void sum_atoms(self, Noise noise, const double* residual, double* out, Label* labels) noexcept nogil:
-        """If asked, each atom in turn takes the label with its share of the sum so far."""
+    cdef void sum_atoms(self, Noise noise, const double* residual, double* out, bint labelling) noexcept nogil:
         cdef const double* by_row = self.row_weights(&noise.block)
         cdef double* term = take(&noise.block, 1)
-        cdef double* log_u = take(&noise.block, 1)
         cdef double mean, precision, log_peak
         cdef int i, k, size = noise.block.size
         fill(out, NO_WEIGHT, size)
@@ -116,11 +114,7 @@ cdef class UrnLaw(AtomLaw):
             mean, precision, log_peak = self.means[k], self.precisions[k], 0.5 * log(self.precisions[k])
             for i in range(size):
                 term[i] += log_peak - 0.5 * precision * square(residual[i] - mean)
-                out[i] = log_add(out[i], term[i])
-            if labels:
-                fill_log_uniform(noise.block.stream, log_u, size)
-                for i in range(size):
-                    labels[i] = self.atoms if noise.weight[i] == 0 else k if log_u[i] < term[i] - out[i] else labels[i]
+            self.add_atom(noise, k, term, out, labelling)
         for i in range(size):
             out[i] *= noise.weight[i]
 

@@ -10,13 +10,19 @@ cdef class DrawHidden(LawMove):
 
 
 cdef class DrawLatentResponses(LawMove):
-    """Leaves invariant: an ordinal equation's latent responses given all else, from which it draws."""
+    """Leaves invariant: an ordinal equation's latent responses, and a mixture's labels, given all else.
+
+    Drawing the labels too lets a row leave a sharp atom, but costs several times the rest of a sweep.
+    """
+
+    cdef bint with_hidden
 
     cdef void step(self, Clock clock) noexcept nogil:
+        self.with_hidden = clock.sweep % 8 == 0
         self.system.rows.run(self, 0)
 
     cdef void visit(self, Block block) noexcept nogil:
-        (<OrdinalEquation>self.equations[0]).draw_latent(block, self.system.no_focus)
+        (<OrdinalEquation>self.equations[0]).draw_latent(block, self.system.no_focus, self.with_hidden)
 
 
 cdef class SwapAtoms(LawMove):
