@@ -12,22 +12,33 @@ ctypedef void (*Cumulative)(Intervals rows, int size) noexcept nogil
 
 cdef void normal_intervals(Intervals rows, int size) noexcept nogil:
     """Mirrored so that most of it is below zero, and taken relative to the density at its point nearest zero."""
-    cdef double far, near, nearest, at_far, at_near, mass, peak = 1 / sqrt(2 * M_PI)
+    cdef double far, near, nearest, at_far, at_near, height, peak = 1 / sqrt(2 * M_PI)
+    cdef double* mass = rows.log_chance
     cdef bint mirrored
     cdef int i
-    for i in range(size):
-        rows.by_lower[i] = scaled_normal_tail(max(-rows.lower[i], rows.upper[i]))
-    for i in range(size):
-        rows.by_upper[i] = scaled_normal_tail(fabs(min(-rows.lower[i], rows.upper[i])))
+    # Short loops, since one long one would run out of registers.
     for i in range(size):
         far, near = max(-rows.lower[i], rows.upper[i]), min(-rows.lower[i], rows.upper[i])
-        nearest, mirrored = square(min(near, 0.0)), rows.upper[i] > -rows.lower[i]
-        at_far, at_near = exp(0.5 * max(nearest - far * far, -600.0)), exp(0.5 * (nearest - near * near))
-        mass = 1 - rows.by_upper[i] * at_near if near > 0 else rows.by_upper[i] * at_near
-        mass = max(mass - rows.by_lower[i] * at_far, 1e-300)
-        rows.log_chance[i] = log(mass) - 0.5 * nearest
-        rows.by_lower[i] = -peak / mass * (at_near if mirrored else at_far)
-        rows.by_upper[i] = peak / mass * (at_far if mirrored else at_near)
+        nearest = square(min(near, 0.0))
+        rows.by_lower[i], rows.by_upper[i] = max(nearest - far * far, -600.0), nearest - near * near
+    for i in range(size):
+        rows.by_lower[i] = exp(0.5 * rows.by_lower[i])
+    for i in range(size):
+        rows.by_upper[i] = exp(0.5 * rows.by_upper[i])
+    for i in range(size):
+        near = min(-rows.lower[i], rows.upper[i])
+        at_near = scaled_normal_tail(fabs(near)) * rows.by_upper[i]
+        mass[i] = 1 - at_near if near > 0 else at_near
+    for i in range(size):
+        mass[i] -= scaled_normal_tail(max(-rows.lower[i], rows.upper[i])) * rows.by_lower[i]
+    for i in range(size):
+        mass[i], mirrored = max(mass[i], 1e-300), rows.upper[i] > -rows.lower[i]
+        at_far, at_near = rows.by_lower[i], rows.by_upper[i]
+        height = peak / mass[i]
+        rows.by_lower[i] = -height * (at_near if mirrored else at_far)
+        rows.by_upper[i] = height * (at_far if mirrored else at_near)
+    for i in range(size):
+        rows.log_chance[i] = log(mass[i]) - 0.5 * square(min(min(-rows.lower[i], rows.upper[i]), 0.0))
 
 
 cdef void logistic_intervals(Intervals rows, int size) noexcept nogil:

@@ -11,7 +11,8 @@ cdef inline double scaled_normal_tail(double x) noexcept nogil:
     (1 + x) times it is smooth in t = (x - 4) / (x + 4); these are the 24 coefficients of its Chebyshev interpolant
     on [-1, 1], whose error is under 1e-16.
     """
-    cdef double t = (x - 4) / (x + 4)
+    cdef double inverse = 1 / ((x + 4) * (1 + x))
+    cdef double t = (x - 4) * (1 + x) * inverse
     cdef double t4 = square(t * t)
     cdef double low = cubic(
         t4,
@@ -24,7 +25,7 @@ cdef inline double scaled_normal_tail(double x) noexcept nogil:
         cubic(t, 5.507887683434901e-07, -2.2103566841262695e-10, -1.1023376814306889e-07, -1.86431509192656e-08)
         + t4 * cubic(t, 1.7446821846720776e-08, 5.758385720074789e-09, -1.546381556792074e-09, -7.255460729112665e-10)
     )
-    return (low + square(t4 * t4) * high) / (1 + x)
+    return (low + square(t4 * t4) * high) * (x + 4) * inverse
 
 
 cdef inline double log_normal_cdf(double x) noexcept nogil:

@@ -2,6 +2,7 @@ from libc.math cimport ceil, sin, tan
 
 cdef double TURN = 2.0  # a quarter turn gives independent draws of a normal; real posteriors have softer directions
 cdef double TURN_JITTER = 0.1
+cdef double STRETCH = 1.2  # more would raise a smoothness's bulk ESS at the cost of its tail ESS
 cdef int MOST_STEPS = 32
 cdef int MOST_BOUNCES = 16  # in one step
 cdef double TOLERANCE = 2  # a step that changes the energy by more is taken again, in parts
@@ -55,6 +56,8 @@ cdef class Hamiltonian(PosteriorMove):
         self.posterior.hold()
         if self.chart.funnel_count and clock.sweep < clock.warmup // 2:
             self.chart.fit_funnels(self.posterior, self.position, 3.0 / (12 + clock.sweep))
+        if warming(clock) and clock.sweep == last_metric_update(clock) + 1:
+            self.stretch_funnels()
         self.chart.to_point(self.posterior.position, self.point)
         fill_normal(stream, self.momentum, self.size)
         self.feel(self.posterior.position, self.posterior.density, self.posterior.gradient)
@@ -71,6 +74,14 @@ cdef class Hamiltonian(PosteriorMove):
         if warming(clock):
             log_ratio = min(log_ratio, 0.0) if isfinite(log_ratio) else -INFINITY
             self.tuner.learn(clock, exp(log_ratio) * (0.5 if self.was_split else 1))
+
+    cdef void stretch_funnels(self) noexcept nogil:
+        """A funnel's scale has a curvature that varies a lot, whose root mean square understates its width."""
+        cdef int j, k, scale
+        for j in range(self.chart.funnel_count):
+            scale = self.chart.funnels[j].scale
+            for k in range(self.size if j == 0 or scale != self.chart.funnels[j - 1].scale else 0):
+                self.metric.axes[k * self.size + scale] = STRETCH * self.metric.axes[k * self.size + scale]
 
     cdef double largest_growth(self) noexcept nogil:
         """Of a log scale. A spline whose sd overshoots would take long to come back."""

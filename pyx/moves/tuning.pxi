@@ -9,6 +9,10 @@ cdef inline bint warming(Clock clock) noexcept nogil:
     return clock.sweep < clock.warmup
 
 
+cdef inline Py_ssize_t last_metric_update(Clock clock) noexcept nogil:
+    return clock.warmup * 4 // 5
+
+
 cdef inline double walk_tuning(Clock clock, bint accepted) noexcept nogil:
     """What to add to the log of a random walk's step."""
     return (accepted - 0.44) / sqrt(4 + clock.sweep) if warming(clock) else 0
@@ -97,7 +101,7 @@ cdef class Tuner:
         self.metric, self.longest_step, self.ceiling = metric, longest_step, ceiling
 
     cdef void learn(self, Clock clock, double acceptance) noexcept nogil:
-        cdef Py_ssize_t last_update = clock.warmup * 4 // 5
+        cdef Py_ssize_t last_update = last_metric_update(clock)
         if clock.sweep == 0:
             self.window_start, self.window_end = 0, 6
         cdef double gain = 3 / sqrt(8 + 4 * (clock.sweep - self.window_start))

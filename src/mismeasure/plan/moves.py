@@ -18,7 +18,9 @@ RESHAPED = 8_000  # with fewer residuals than this, labels hold the atoms back l
 def assign_moves(plan: Plan) -> list[MovePlan]:
     """Moves that integrate the hidden states out come first; then those are redrawn, and the rest condition on them."""
     problem, focuses, axes = plan.problem, _focuses(plan.problem), plan.laplace.axes
-    log_knees = plan.laplace.centre[: len(problem.scale_priors)]
+    log_knees = plan.laplace.centre[: len(problem.scale_priors)].copy()
+    for scale in {funnel[1] for funnel in problem.funnels}:  # one that is well clear of zero does better as its log
+        log_knees[scale] += min(math.log(2 * axes[:, scale] @ axes[:, scale]), 0)
     moves = _summed(problem, axes, log_knees) or _anchors(problem) + _jumps(problem)
     for number, law in enumerate(problem.laws):
         coordinate = problem.coordinate(law.scale)
