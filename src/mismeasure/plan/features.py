@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -79,7 +80,7 @@ class Features:
         if not node.variables:
             return _times(Form.of(), node)
         if (true_value := self._logged_inside(node)) or node.operation == "variable":
-            feature = true_value.feature(np.e) if true_value else self.true_values[node.value].feature(None)
+            feature = true_value.feature(math.e) if true_value else self.true_values[node.value].feature(None)
             return feature.form.times(feature.scaling.unit) + Form.of(feature.scaling.centre)
         forms = [self._linear(operand) for operand in node.operands]
         if node.operation == "add" and forms[0] and forms[1]:
