@@ -14,14 +14,14 @@ from mismeasure.plan.problem import AtomsPlan, MixturePlan, MovePlan, Problem, S
 
 RESHAPE_EVERY = 4  # sweeps; it costs about half of one
 STICKS_EVERY = 3  # beside a lattice, which has no other use for their passes
+# How far a mixture's log size wanders as its atoms change. Only its log is equally well known wherever it goes.
+SIZE_RANGE = 2.0
 
 
 def assign_moves(plan: Plan) -> list[MovePlan]:
     """Moves that integrate the hidden states out come first; then those are redrawn, and the rest condition on them."""
     problem, focuses, axes = plan.problem, _focuses(plan.problem), plan.laplace.axes
-    log_knees = plan.laplace.centre[: len(problem.scale_priors)].copy()
-    for scale in {funnel[1] for funnel in problem.funnels}:  # one that is well clear of zero does better as its log
-        log_knees[scale] += min(math.log(2 * axes[:, scale] @ axes[:, scale]), 0)
+    log_knees = _log_knees(plan)
     moves = _summed(problem, axes, log_knees) or _anchors(problem) + _jumps(problem)
     for number, law in enumerate(problem.laws):
         coordinate = problem.coordinate(law.scale)
@@ -57,6 +57,18 @@ def assign_moves(plan: Plan) -> list[MovePlan]:
             moves.append(MovePlan("fit_lattice", focus=focus, summed=stale))
         moves.append(MovePlan("hamiltonian", focus=focus, summed=stale, axes=axes, log_knees=log_knees))
     return moves + [MovePlan("record_spread", law=law) for law in problem.spread_records]
+
+
+def _log_knees(plan: Plan) -> Floats:
+    """By scale, where its coordinate turns from itself into its log; see moves/chart.pxi."""
+    problem, axes = plan.problem, plan.laplace.axes
+    log_knees = plan.laplace.centre[: len(problem.scale_priors)].copy()
+    for scale in {funnel[1] for funnel in problem.funnels}:  # one that is well clear of zero does better as its log
+        log_knees[scale] += min(math.log(2 * axes[:, scale] @ axes[:, scale]), 0)
+    for law in problem.laws:
+        if isinstance(law, AtomsPlan) and (scale := problem.coordinate(law.scale)) >= 0:
+            log_knees[scale] -= SIZE_RANGE
+    return log_knees
 
 
 def row_moves(problem: Problem) -> list[MovePlan]:
