@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from stored_models import MODELS, results
+from stored_models import MODELS, fit_of, results
 
 import mismeasure as mm
 from mismeasure.plan import laws, predictor, residual, smooths, spreads
@@ -38,6 +38,15 @@ def test_results_are_as_recorded(path):
     found, error = fit.true_values("x"), sd * np.sqrt(2 / 200)
     assert (np.abs(found["mean"] - mean) <= 4 * error + 1e-9).all()
     assert (np.abs(found["sd"] - sd) <= 4 * error + 1e-9).all()
+
+
+def test_a_fit_keeps_the_prior_that_its_dispersion_had(tmp_path):
+    old, new = mm.load(FOLDER / "version_1" / "units.nc"), fit_of("units")
+    old.save(tmp_path / "again.nc")
+    had = laws.ScalePrior("exponential", 2)
+    for fit in (old, mm.load(tmp_path / "again.nc")):
+        assert "its square root is Exponential(rate=2)" in str(fit) and had in fit._estimate.plan.problem.scale_priors
+    assert "Exponential" not in str(new) and had not in new._estimate.plan.problem.scale_priors
 
 
 @pytest.mark.parametrize("name", ["flexible", "densities", "replicates"])

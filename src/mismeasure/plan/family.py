@@ -15,9 +15,8 @@ from mismeasure.plan.problem import ScalePrior
 from mismeasure.plan.scaling import rough_sd
 from mismeasure.plan.values import Number
 
-# Priors on the square root of the dispersion, which is about the sd that it adds on the link's scale.
-DISPERSION = ScalePrior("half_t", 3, 1), "its square root is HalfT(df=3, scale=1)"
-OVERDISPERSION = ScalePrior("exponential", 2), "its square root is Exponential(rate=2), which shrinks towards none"
+# What true values explain comes off the dispersion, so a prior that crowds towards none makes their slopes too steep.
+DISPERSION = ScalePrior("half_t", 1.5, 1, 2), "HalfT(df=1.5, scale=1)"
 OVERDISPERSED = {"poisson": "negative_binomial", "binomial": "beta_binomial"}
 
 
@@ -25,9 +24,8 @@ def add_dispersion(layout: Layout, model: Description, residuals: Floats, trials
     """The log of its square root, if there is one. Single trials cannot be overdispersed."""
     if not model.dispersion or (model.family == "binomial" and trials.max() <= 1):
         return None
-    prior, guess = OVERDISPERSION if model.family in OVERDISPERSED else DISPERSION, 0.7 * rough_sd(residuals)
-    name = f"dispersion({model.response_names[0]})"
-    return layout.add_reported_scale(name, prior, min(max(guess, 1e-6), 1), len(residuals) / 8, unit=1, power=2)
+    name, guess = f"dispersion({model.response_names[0]})", min(max(0.7 * rough_sd(residuals), 1e-6), 1)
+    return layout.add_reported_scale(name, DISPERSION, guess, len(residuals) / 8, unit=1, power=2)
 
 
 def add_family(

@@ -162,7 +162,8 @@ def _jumps(problem: Problem) -> list[MovePlan]:
     is_curved = problem.bent or any(term.curve for equation in problem.equations for term in equation.terms)
     if not (problem.is_flexible or _anchors(problem) or problem.bent):
         return []
-    every = 4 if is_curved or problem.is_flexible else 16
+    # Without a lattice, noisy true values change atoms mostly by jumping.
+    every = 2 if problem.is_flexible and not problem.bent else 4 if is_curved else 16
     # A tie refuses every jump but those that mend it after a new state, which can go far astray.
     free = (k for k, variable in enumerate(problem.variables) if not (variable.is_reading or k in problem.tied))
     return [MovePlan("jump", every, (k,)) for k in free]

@@ -1,7 +1,7 @@
 """What the engine's states mean, as JSON: where each piece is, its prior, and the equations that read it.
 
 States are read by a plan that is made afresh from the model and the data. That plan has to describe itself as the saved
-one did, so a changed default, prior or order is an error and never a wrong answer.
+one did, so a changed default or order is an error and never a wrong answer.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ import numpy as np
 from mismeasure.arrays import Floats
 from mismeasure.plan.parameters import States
 from mismeasure.plan.planning import Plan
-from mismeasure.plan.problem import EquationPlan, FunctionPlan, LawPlan, Problem, SplineDensityPlan
+from mismeasure.plan.problem import EquationPlan, FunctionPlan, LawPlan, Problem, ScalePrior, SplineDensityPlan
 
 TOLERANCE = 1e-5  # for another machine's rounding in a badly conditioned design
 NEGLIGIBLE = 1e-8  # the problem's numbers are scaled
@@ -73,6 +73,11 @@ def _overrides(part: Any, values: Floats) -> dict[str, Any]:
         case LawPlan():
             return {"kind": part.kind}
     return {}
+
+
+def saved_prior(saved: dict[str, Any], present: ScalePrior) -> ScalePrior:
+    """The present one if they agree, since a description leaves out numbers that are all but zero."""
+    return ScalePrior(**saved) if any(differences(saved, _described(present, np.empty(0)), "prior")) else present
 
 
 def differences(saved: Any, now: Any, place: str) -> Iterator[str]:

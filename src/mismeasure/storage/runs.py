@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -66,12 +66,22 @@ def read_run(
     model = read_model(written["resolved"])
     is_naive = model != source_model
     data = naive_data(source_model, source) if is_naive else source
-    plan = make_plan(model, data)
+    plan = _with_saved_priors(make_plan(model, data), written)
     options = Options(**written["options"] | {"seed": int(written["options"]["seed"])})
     sample = _read_sample(written, arrays, plan)
     estimate = Estimate(model, data, options, plan, sample, source, source_model if is_naive else None)
     _check(written, estimate)
     return read_model(written["model"]), estimate
+
+
+def _with_saved_priors(plan: Plan, written: dict[str, Any]) -> Plan:
+    """A scale's prior has no part in what a state means, so a fit keeps its own when the default changes."""
+    saved, words = written["layout"]["scale_priors"], written["priors"]
+    if (len(saved), len(words)) != (len(plan.problem.scale_priors), len(plan.parameters)):
+        return plan  # for `_check` to refuse
+    priors = tuple(map(layout.saved_prior, saved, plan.problem.scale_priors))
+    parameters = tuple(replace(each, prior=str(its)) for each, its in zip(plan.parameters, words, strict=True))
+    return replace(plan, problem=replace(plan.problem, scale_priors=priors), parameters=parameters)
 
 
 def _read_sample(written: dict[str, Any], arrays: Mapping[str, NDArray[Any]], plan: Plan) -> Sample:
