@@ -65,9 +65,10 @@ def models(draw):
     measured = {name: draw(measurements(name)) for name in names}
     if is_gaussian and "+" not in response:
         options |= {"residual": draw(rarely(*LAWS[2:], mm.WeightedDP(candidates=2)))}
-        options |= {"spread": draw(rarely("constant", "spline", "linear"))}
     elif response == "grade" and "link" not in options:
-        options["residual"] = draw(rarely(*LAWS[3:6]))
+        options["residual"] = draw(rarely(*LAWS[3:]))
+    if response == "grade" or "residual" in options:
+        options["spread"] = draw(rarely("constant", "spline", "linear"))
     if "x" in names and (law := draw(rarely(*LAWS[2:]))):
         options["latent"] = {"x": mm.Latent(law, on=draw(rarely("exposure")), spread_on=draw(rarely("flag")))}
     if len(names) > 1 and draw(rarely(True)):

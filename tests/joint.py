@@ -299,7 +299,8 @@ def simulate(plan, rng, count):
         if is_gamma(equation):
             outcome = np.where(equation.weight > 0, np.exp(eta + spread_noise(draws, equation, noise)), 1)
         elif equation.cut_slots:
-            latent = eta + (rng.logistic(size=eta.shape) if equation.link == "logit" else noise)
+            noise = rng.logistic(size=eta.shape) if equation.link == "logit" else noise
+            latent = eta + spread_noise(draws, equation, noise)
             outcome = (latent[..., None] > draws.view.values[:, None, list(equation.cut_slots)]).sum(2)
         elif noise is None:
             outcome = response_law(equation, eta, draws.dispersion(equation)).rvs(eta.shape, random_state=rng)

@@ -95,9 +95,15 @@ MUTATIONS = {
     ),
     "an ordinal's latent response ignores its atom's mean": (
         "equations/ordinal.pxi",
-        "eta[i] += given.location[i] + z",
-        "eta[i] += z",
+        "eta[i] += (given.location[i] + z",
+        "eta[i] += (z",
         "tests/engine/test_invariance.py::test_whole_sweep[ordinal, sharp atoms]",
+    ),
+    "an ordinal's latent response ignores its spread": (
+        "equations/ordinal.pxi",
+        " / block.work[self.number].shrink[i]",
+        "",
+        "tests/engine/test_invariance.py::test_whole_sweep[ordinal, linear spread]",
     ),
     "the urn opens clusters whatever the concentration": (
         "moves/urn.pxi",

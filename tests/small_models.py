@@ -262,6 +262,15 @@ MODELS = {
     "ordinal, sharp atoms": lambda: tamed(
         "grade ~ z", family="ordinal", residual=mm.Mixture(2, SHARP.location, SHARP.scale)
     ),
+    "ordinal, linear spread": lambda: tamed(
+        "grade ~ z", family="ordinal", residual=mm.Mixture(2, SHARP.location, SHARP.scale), spread="linear"
+    ),
+    "ordinal logit, spline spread": lambda: build(
+        "grade ~ x + z", family="ordinal", link="logit", spread="spline", **COUNTS
+    ),
+    "ordinal curve, spline density": lambda: build(
+        "grade ~ x + I(x**2)", family="ordinal", residual=mm.SplineDensity(6), spread="spline", **COUNTS
+    ),
     "ordinal t": lambda: tamed("grade ~ z", family="ordinal", residual=T),
     "inverse Wishart": lambda: tamed("y + u0 ~ x + z", WISHART, measured={"x": mm.Berkson("full", "bar")}),
     "two responses": lambda: tamed("y + u0 ~ x", measured={"x": mm.Known("full", "bar"), "y": mm.Known("y", 0.5)}),

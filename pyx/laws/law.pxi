@@ -59,6 +59,13 @@ cdef class Law(Owner):
         """Add to its own sums, given what `evaluate` set."""
         pass
 
+    cdef void evaluate_intervals(self, Noise noise, Intervals rows, double* by_scale) noexcept nogil:
+        """As `evaluate` and `pull_back`, for the chances of intervals. Only a law with sums of its own needs these."""
+        pass
+
+    cdef void pull_intervals_back(self, Block block, Intervals rows, const double* by_scale) noexcept nogil:
+        pass
+
     cdef void collect(self, const double* sums, double* by_values) noexcept nogil:
         pass
 

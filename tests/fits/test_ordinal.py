@@ -1,10 +1,13 @@
 """Ordinal responses."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from checks import assert_recovers
+from scipy import optimize, special
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import mismeasure as mm
@@ -42,15 +45,57 @@ def test_a_measured_covariate_is_corrected():
     assert fit.curve("x", 1, relative_to=0).at[0, "mean"] == pytest.approx(fit.draws["x"].mean(), abs=0.01)
 
 
-def test_a_dp_latent_error_learns_a_skewed_link():
+@pytest.mark.parametrize("law", [mm.DP(), mm.SplineDensity()], ids=repr)
+def test_a_flexible_latent_error_learns_a_skewed_link(law):
     data = graded(1_000, lambda rng, rows: rng.exponential(size=rows) - 1, (-1.5, -0.5, 0.5, 1.5))
     probit, flexible = (
-        mm.Model("y ~ x + z", family="ordinal", residual=law).fit(data, seed=1) for law in (None, mm.DP())
+        mm.Model("y ~ x + z", family="ordinal", residual=each).fit(data, seed=1) for each in (None, law)
     )
     gains = flexible.loo().pointwise - probit.loo().pointwise
     assert gains.sum() > 3 * gains.std() * np.sqrt(len(gains))
     density = flexible.density("y", of="residual")
     assert density["x"][density["mean"].idxmax()] < -0.2
+    # Leaving one row out costs about the number of parameters in all, and predictions do not use the engine's chances.
+    within = np.log(flexible.predict(data).to_numpy()[data.index, data["y"]])
+    assert 0 < within.sum() - flexible.loo().value < 15
+
+
+@pytest.mark.parametrize(("link", "below"), [("probit", special.ndtr), ("logit", special.expit)])
+def test_a_linear_spread_agrees_with_maximum_likelihood(link, below):
+    z = np.linspace(-2, 2, 3_000)  # the fit's latent error has its standard size at their mean
+    model, names = mm.Model("y ~ z", family="ordinal", link=link, spread="linear"), ["z", "spread(y) ~ z"]
+    truth = dict(zip([*names, "cut(0|1)", "cut(1|2)", "cut(2|3)"], [1, 0.4, -1, 0.2, 1], strict=True))
+    data = model.simulate(truth, {"z": z}, seed=0)
+
+    def chances(values):
+        return np.diff(below((values[2:, None] - values[0] * z) / np.exp(values[1] * z)), axis=0, prepend=0, append=1).T
+
+    def loss(values):
+        return -np.log(chances(values)[data.index, data["y"].astype(int)]).sum()
+
+    best = optimize.minimize(loss, list(truth.values()), method="Nelder-Mead", options={"maxfev": 5_000}).x
+    fit = model.fit(data, seed=1)
+    assert_recovers(fit, **truth)
+    summary = fit.summary().loc[list(truth)]
+    assert (np.abs(summary["mean"] - best) < 0.15 * summary["sd"]).all()
+    np.testing.assert_allclose(fit.predict(data), chances(best), atol=0.01)
+    assert "log spread that is linear" in " ".join(str(fit).split())
+    with pytest.raises(mm.ModelError, match="spread changes"):
+        fit.ratios()
+
+
+def test_a_spline_spread_in_a_true_value_corrects_the_slope_and_the_chances():
+    measured, latent = {"x": mm.Replicates("w1", "w2", error=mm.Gaussian())}, {"x": mm.Latent(mm.Gaussian())}
+    model = mm.Model("y ~ x", family="ordinal", measured=measured, latent=latent, spread="spline")
+    truth = {"x": 1, "cut(0|1)": -1, "cut(1|2)": 0.2, "cut(2|3)": 1.5}
+    others = {"x ~ Intercept": 0, "sd(x)": 1, "error_sd(x)": 0.5, "sd(y)": lambda x: np.exp(0.5 * x)}
+    data = model.simulate(truth | others, 1_500, seed=0)
+    fit, constant = model.fit(data, seed=1), replace(model, spread=None).fit(data, seed=1)
+    assert_recovers(fit, **truth)
+    gains = fit.loo().pointwise - constant.loo().pointwise
+    assert gains.sum() > 3 * gains.std() * np.sqrt(len(gains))
+    high = pd.DataFrame({"w1": [2.0], "w2": [2.0]})
+    assert fit.predict(high).iloc[0, 0] > 5 * constant.predict(high).iloc[0, 0]  # of the lowest level
 
 
 def test_ordered_categories_give_the_draws_of_their_codes_and_an_empty_one_is_noted():

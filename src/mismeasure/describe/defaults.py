@@ -45,7 +45,7 @@ def resolve(description: Described) -> Described:
         measured=measured,
         latent=latent,
         residual=residual if has_residual else None if description.residual == Gaussian() else description.residual,
-        spread=(description.spread or spread) if has_residual or description.is_dispersed else None,
+        spread=description.spread or (spread if has_residual or description.is_dispersed else None),
     )
 
 

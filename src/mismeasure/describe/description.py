@@ -13,7 +13,7 @@ from mismeasure.describe.expressions import Expression
 from mismeasure.describe.factors import Factor, column_factor, log_factor
 from mismeasure.describe.families import FAMILIES
 from mismeasure.describe.formula import Formula, RightSide, Term, parse_formula
-from mismeasure.describe.laws import A_LAW, Gaussian, Law, SplineDensity, WeightedDP
+from mismeasure.describe.laws import A_LAW, Gaussian, Law, WeightedDP
 from mismeasure.describe.measured_checks import check_column_roles, check_latent, check_measured
 from mismeasure.describe.measured_terms import MeasuredTerm, measured_terms
 from mismeasure.describe.measurement import SPREADS, Known, Latent, Measurement, Replicates, is_assigned
@@ -49,8 +49,8 @@ class Description(Value):
         each true value that fixed prior instead.
     residual, spread
         The law of a gaussian response's residual, and its log spread: "constant", "linear" in the exact terms, or a
-        "spline" in the measured covariates, or in the exact ones if there are none. For an ordinal response, `residual`
-        is the law of the latent error. In a family with a dispersion, `spread` is that of the dispersion's root.
+        "spline" in the measured covariates, or in the exact ones if there are none. For an ordinal response, both are
+        of the latent error. In a family with a dispersion, `spread` is that of the dispersion's root.
     variance_ratio
         For orthogonal regression: the response has an error whose variance is this many times that of one reading of
         the covariate. `sd(y)` remains as the equation error, unless its prior is `Fixed(0)`.
@@ -254,8 +254,6 @@ class Description(Value):
     def _check_ordinal(self) -> None:
         if self.residual is not None and self.link == "logit":
             raise ModelError("An ordinal response's residual is its link, so leave out link='logit' or residual.")
-        if isinstance(self.residual, SplineDensity):
-            raise ModelError("An ordinal response's residual cannot be a SplineDensity: its grid needs the residuals.")
         if not self.parsed.right_side.has_intercept:
             raise ModelError("An ordinal model's cut points take the place of the intercept, so do not remove it.")
 
@@ -272,8 +270,9 @@ class Description(Value):
             )
 
     def _check_spread(self) -> None:
-        if self.spread is not None and self.family != "gaussian" and not self.is_dispersed:
+        if self.spread is not None and self.family not in ("gaussian", "ordinal") and not self.is_dispersed:
             advice = " Pass dispersion=True." * (FAMILIES[self.family].dispersion is None)
+            advice = advice or " Under family='ordinal', the two levels have a latent error, which can have one."
             raise ModelError(f"spread needs a residual or a dispersion, and this {self.family} has neither.{advice}")
         if self.spread in (None, "constant"):
             return

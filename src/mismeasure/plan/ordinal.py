@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
@@ -54,6 +54,7 @@ def add_ordinal(
     regressors: Regressors,
     offset: Floats,
     seen: Floats,
+    add_spread: Callable[[], Form | None],
 ) -> tuple[Form, int]:
     """Returns the predictor and the law's number."""
     (name,), codes = model.response_names, np.where(seen, categories, 0).astype(int)
@@ -80,9 +81,11 @@ def add_ordinal(
     for cut, pair in zip(cuts, pairwise(levels), strict=True):
         layout.add_derived(Cut(f"cut({'|'.join(pair)})", words, False, cut), "the gaps between cut points have theirs")
     count = int(seen.sum())
-    law = residual.add(layout, Noise(name, "", 1, count, 1, count / 2)) if model.residual else add_known_law(layout)
+    # No residual is seen, so a spline density starts from a normal's.
+    noise = Noise(name, "", 1, count, 1, count / 2, rough=special.ndtri((np.arange(count) + 0.5) / count))
+    law = residual.add(layout, noise) if model.residual else add_known_law(layout)
     details = {"link": model.link, "anchors": latent - residuals, "cut_slots": tuple(map(layout.values.slot, cuts))}
-    layout.add_additive(form, law, seen, outcome=codes.astype(float), **details)
+    layout.add_additive(form, law, seen, outcome=codes.astype(float), spread=add_spread(), **details)
     return form, law
 
 

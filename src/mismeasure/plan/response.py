@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -185,8 +186,11 @@ def _add_ordinal(
     seen: Floats,
 ) -> Regression:
     ((name, categories),), residual = data.responses.items(), ResidualLaw(model.residual, data.residual_on, True)
-    form, law = add_ordinal(layout, model, residual, data.levels, categories, regressors, offset, seen)
-    return Regression(populations={name: Population(form, {law: 1.0})}, units={name: 1.0})
+    regression = Regression(units={name: 1.0})
+    add_spread = partial(_add_spread, layout, model, data, regressors, regression, np.ones(len(seen)), seen)
+    form, law = add_ordinal(layout, model, residual, data.levels, categories, regressors, offset, seen, add_spread)
+    regression.populations[name] = Population(form, {law: 1.0})
+    return regression
 
 
 def _add_exponential(

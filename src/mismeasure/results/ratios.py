@@ -38,6 +38,10 @@ def ratios(estimate: Estimate, per: Mapping[str, float] | None, prob: float) -> 
 
 
 def _kind(model: Description) -> str:
+    if model.family == "ordinal" and model.spread not in (None, "constant"):
+        raise ModelError(
+            "Where the latent error's spread changes, a coefficient is no constant ratio. See fit.predict."
+        )
     match model.link:
         case "logit":
             return "cumulative odds ratio" if model.family == "ordinal" else "odds ratio"

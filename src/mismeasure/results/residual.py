@@ -28,7 +28,7 @@ def residual_laws(
     """One for each state. A spread is that of a typical row, and a weighted DP is averaged over the rows."""
     model, regression = estimate.model, estimate.plan.regression
     if model.residual is None:
-        raise ModelError(f"A {model.family} response has no residual density.")
+        raise ModelError(f"This {model.family} response has no residual density.")
     name = model.measured_responses.get(name, name)
     if name not in regression.populations:
         raise ModelError(f"The residual belongs to the response, {first_few(model.response_names)}, not to {name!r}.")

@@ -76,6 +76,7 @@ def _response(estimate: Estimate) -> str:
         text += f"; its residual is {_law(model.residual)}" + f" on {listed(model.residual_on)}" * bool(
             model.residual_on
         )
+    has_noise |= model.family == "ordinal"
     if (
         has_noise
         and model.spread == "spline"

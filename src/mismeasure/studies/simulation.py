@@ -134,15 +134,15 @@ class _Simulation:
         terms, added = with_main_effects(side.terms, builder)
         columns, offset = builder.build(terms), sum(builder.values[each] for each in side.offsets)
         design, resolved = full_rank(columns, added) if added else columns.design(columns.names), resolve(model)
+        spread = self._linear_spread(design, names[0]) if resolved.has_exact_spread else 1.0
         if model.family == "ordinal":
-            latent = self._predictor(design, "", has_intercept=False) + offset + self._latent_error(resolved)
+            latent = self._predictor(design, "", has_intercept=False) + offset + spread * self._latent_error(resolved)
             return {names[0]: categories(self.given, latent)}
         inverse = np.asarray if resolved.link == "identity" else INVERSE_LINKS[str(resolved.link)]
         etas = {name: self._predictor(design, f"{name} ~ " if len(names) > 1 else "") + offset for name in names}
         means = {name: inverse(eta) for name, eta in etas.items()}
         for name, mean in means.items():
             self.given.refuse(~np.isfinite(mean), name, "the parameters make the mean overflow.")
-        spread = self._linear_spread(design, names[0]) if resolved.has_exact_spread else 1.0
         if model.family == "gaussian":
             drawn = {name: means[name] + residual for name, residual in self._residuals(spread).items()}
         else:
@@ -156,11 +156,12 @@ class _Simulation:
         }
 
     def _latent_error(self, resolved: Description) -> Floats:
-        """Of an ordinal response. Only a learned law has an sd of its own."""
-        (name,), given = resolved.response_names, self.given
-        if resolved.link == "logit":
-            return given.rng.logistic(size=given.rows)
-        return (given.size(f"sd({name})") if resolved.residual else 1) * given.standard(resolved.residual, "", name)
+        """Of an ordinal response. Only a learned law or a spline spread gives it an sd of its own."""
+        (name,), given, law = resolved.response_names, self.given, resolved.residual
+        sizes = self._sizes(f"sd({name})", None if law else 1) if law or resolved.spread == "spline" else 1
+        return sizes * (
+            given.rng.logistic(size=given.rows) if resolved.link == "logit" else given.standard(law, "", name)
+        )
 
     def _residuals(self, spread: Floats | float) -> Mapping[str, Floats]:
         model, given, names = self.model, self.given, self.model.response_names
