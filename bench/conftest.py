@@ -10,6 +10,7 @@ ROWS = []
 def pytest_addoption(parser):
     parser.addoption("--peers", default="", help="comma-separated: stan, numpyro, nutpie, jags, nimble")
     parser.addoption("--peer-python", default=sys.executable, help="the interpreter that has the peers installed")
+    parser.addoption("--data-seed", type=int, default=0, help="for other data sets of the same designs")
     parser.addoption("--peer-draws", type=int, help="a chain, in place of each workload's own number")
     parser.addoption("--peer-seconds", type=float, default=600, help="a peer that takes longer is left out")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from itertools import combinations
 
-from peers.workloads import SHAPES, Data
+from peers.workloads import FLEXIBLE, SHAPES, Data, Flexible
 
 import mismeasure as mm
 from mismeasure import priors
@@ -74,6 +74,26 @@ def _half_limits() -> OurModel:
     return OurModel(mm.Model("y ~ x", measured=measured, priors=_priors(*names.values()), **laws), names)
 
 
+def _flexible(shape: Flexible) -> OurModel:
+    law = mm.DP(concentration=1, truncation=10, location=priors.Normal(0, 1), scale=priors.GammaPrecision(2, 1))
+    coefficients = {"b0": "Intercept", "bx": "x", "g0": "x ~ Intercept"} | (
+        {"bxx": "I(x ** 2)"} if shape.is_bent else {}
+    )
+    error = mm.StudentT(4) if shape.has_t_errors else law
+    spreads = ["error_sd(x)"] * shape.has_t_errors + ["dispersion(y)"] * (shape.family == "gamma")
+    model = mm.Model(
+        "y ~ x + I(x**2)" if shape.is_bent else "y ~ x",
+        family=shape.family,
+        measured={"x": mm.Replicates("w0", "w1", error=error, variance="constant", shift=False)},
+        latent={"x": mm.Latent(law)},
+        residual=law if shape.family == "gaussian" else None,
+        spread=None if shape.family == "bernoulli" else "constant",
+        priors=_priors(*coefficients.values()) | dict.fromkeys(spreads, SPREAD),
+    )
+    names = coefficients | {"sd_x": "sd(x)", "sd_u": "error_sd(x)", "sd_y": "sd(y)", "var_y": "dispersion(y)"}
+    return OurModel(model, {theirs: names[theirs] for theirs in shape.workload.scored})
+
+
 def _quadratic(coefficient: priors.Normal, spread: priors.GammaPrecision) -> OurModel:
     coefficients = {"b0": "Intercept", "bx": "x", "bxx": "I(x ** 2)", "g0": "x ~ Intercept"}
     spreads = {"sd_y": "sd(y)", "sd_x": "sd(x)", "sd_u": "error_sd(x)"}
@@ -116,6 +136,7 @@ OUR_MODELS = {
     **{name: _logit(shape.get("exact", 3), shape.get("replicates", 2)) for name, shape in SHAPES.items()},
     "five_measured": _five_measured(),
     "half_limits": _half_limits(),
+    **{name: _flexible(shape) for name, shape in FLEXIBLE.items()},
 }
 # With default settings, to be set beside the peers' normal laws.
 DEFAULT_MODELS = {

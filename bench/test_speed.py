@@ -41,7 +41,7 @@ def run_peer(peer, workload, rows, config):
     warmup, draws = (1_000, 5_000) if peer in SINGLE_SITE else (WARMUP, draws_for(workload, rows))
     draws = config.getoption("--peer-draws") or (20_000 if workload == "ruppert" else draws)
     command = [config.getoption("--peer-python"), Path(__file__).parent / "peers" / "run.py", peer, workload, str(rows)]
-    command += ["--warmup", str(warmup), "--draws", str(draws)]
+    command += ["--warmup", str(warmup), "--draws", str(draws), "--seed", str(config.getoption("--data-seed"))]
     limit = ["timeout", "--signal=KILL", str(config.getoption("--peer-seconds"))]  # ends its children too
     result = subprocess.run([*limit, *command], capture_output=True, text=True)
     if result.returncode in (-9, 137):
@@ -54,7 +54,7 @@ def run_peer(peer, workload, rows, config):
 @pytest.mark.parametrize(("workload", "rows"), [(name, rows) for name in OUR_MODELS for rows in WORKLOADS[name].sizes])
 def test_speed(workload, rows, benchmark, request, table_rows):
     ours, seeds, fits = OUR_MODELS[workload], itertools.count(1), []
-    table = as_table(WORKLOADS[workload].simulate(rows, np.random.default_rng(0)))
+    table = as_table(WORKLOADS[workload].simulate(rows, np.random.default_rng(request.config.getoption("--data-seed"))))
     options = {"chains": 2, "draws": draws_for(workload, rows), "warmup": WARMUP, "threads": 1, "progress": False}
     benchmark.pedantic(lambda: fits.append(ours.model.fit(table, seed=next(seeds), **options)), rounds=ROUNDS)
     summaries = [fit.summary().loc[list(ours.names.values())] for fit in fits]
