@@ -5,7 +5,7 @@
 # is just x in other coordinates, so summing over j with u held is exact for any G; the larger G, the nearer that is to
 # integrating x out. Other moves of x change u. The warm-up widens c in rows where the messages claim too much.
 
-cdef double REACH = 2.5
+cdef double REACH = 2.0
 cdef double FURTHEST = 1e4  # in z / c
 
 cdef struct Lattice:
