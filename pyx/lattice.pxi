@@ -138,7 +138,7 @@ cdef class LatticePosterior(Posterior):
             inverse = 1 / sqrt(max(1 - t * t, 1e-12))
             far = reach * t * inverse
             z[i] = widths[i] * min(max(far, -furthest), furthest)
-            jacobian[i] = inverse * inverse * inverse if fabs(far) < furthest else 0.0
+            jacobian[i] = cube(inverse) if fabs(far) < furthest else 0.0
         self.transport.expand(block, lattice.reference, 0, z, lattice.points + j * block.stride)
         if self.transport.limited:
             bound = self.transport.bounds(&block, lattice.reference, 0, entry(lattice.reference.factor, 1, 0))

@@ -149,8 +149,8 @@ cdef class Quadrature(RowPass):
             self.transport.standardise(block, reference, k, u, z)
             sd = reference.sds + k * block.stride
             for i in range(block.size):
-                own[i] *= cube_past(sqrt(1 + scale * square(u[k * block.stride + i])), 0)
-                other[i] *= cube_past(sqrt(1 + scale * square(z[i])), 0) * sd[i]
+                own[i] *= cube(sqrt(1 + scale * square(u[k * block.stride + i])))
+                other[i] *= cube(sqrt(1 + scale * square(z[i]))) * sd[i]
         for i in range(block.size):
             alone[i] = log(1 + own[i] / other[i])
             out[i] = log(own[i]) - alone[i]

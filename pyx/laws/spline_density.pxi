@@ -160,7 +160,7 @@ cdef class SplineLaw(Law):
 
 cdef inline void shares_below(double d, double* shares) noexcept nogil:
     """Of the three splines that reach a point which is d of the way through the middle one's central step."""
-    shares[0], shares[2] = 1 - (1 - d) * square(1 - d) / 6, d * d * d / 6
+    shares[0], shares[2] = 1 - cube(1 - d) / 6, cube(d) / 6
     shares[1] = cubic(d, 1 / 6.0, 0.5, 0.5, -1 / 3.0)
 
 

@@ -79,3 +79,7 @@ cdef inline double log_add(double log_a, double log_b) noexcept nogil:
 
 cdef inline double square(double x) noexcept nogil:
     return x * x
+
+
+cdef inline double cube(double x) noexcept nogil:
+    return x * x * x

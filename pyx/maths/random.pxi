@@ -83,8 +83,8 @@ cdef inline double gamma_trial(double shape, double z, double log_u) noexcept no
     """One trial of Marsaglia and Tsang's (2000) method for shape >= 1; not positive if it fails."""
     cdef double d = shape - 1 / 3.0
     cdef double root = 1 + z / sqrt(9 * d)
-    cdef double cube = root * root * root
-    return d * cube if log_u < 0.5 * z * z + d * (1 - cube + log(fabs(cube))) else 0
+    cdef double v = cube(root)
+    return d * v if log_u < 0.5 * z * z + d * (1 - v + log(fabs(v))) else 0
 
 
 cdef double gamma(Stream* stream, double shape) noexcept nogil:
