@@ -4,7 +4,7 @@ MOVES = {
     "coefficients": DrawCoefficients, "covariance": DrawCovariance, "lattice": DrawFromLattice,
     "fit_lattice": DrawFromLattice, "summed_hamiltonian": SummedHamiltonian, "summed_labels": DrawSummedLabels,
     "latent_responses": DrawLatentResponses, "urn": DrawFromUrn, "gates": DrawGates, "shape": Reshape,
-    "record_spread": RecordSpread,
+    "record_spread": RecordSpread, "nudge": Nudge,
 }
 
 

@@ -22,25 +22,17 @@ cdef class Jump(Move):
         self.sources, self.source_count = self.objects(sources), len(sources)
 
     cdef void step(self, Clock clock) noexcept nogil:
-        if self.source_count:
-            self.system.rows.run(self, 0)
-            self.system.held_by = NULL
+        self.system.rows.run(self, 0)
+        self.system.held_by = NULL
 
     cdef void visit(self, Block block) noexcept nogil:
         cdef double* x = self.system.true_values_of(self.variable, block.start)
-        cdef void* source = self.sources[<int>(self.source_count * uniform(block.stream))]
         cdef double* proposal = take(&block, 1)
         cdef double* log_ratio = take_zeros(&block, 1)
         cdef double* moves = take(&block, 1)
         cdef const int* behind = self.transport.behind[0]
         cdef int i, j
-        self.solve(<AdditiveEquation>source, block, x, proposal)
-        share_first(block, behind, proposal)
-        cdef bint cancels = not behind and (<Equation>source).exact
-        if not cancels:
-            self.add_proposal_ratio(<AdditiveEquation>source, block, proposal, log_ratio)
-            fill_followers(block, behind, log_ratio, 0)
-        self.add_ratio(source if cancels else NULL, block, proposal, log_ratio)
+        self.add_ratio(self.propose(block, x, proposal, log_ratio), block, proposal, log_ratio)
         share_total(block, behind, log_ratio)
         if self.transport.limited:
             for i in range(block.size):
@@ -49,6 +41,18 @@ cdef class Jump(Move):
                     log_ratio[i] = -INFINITY
         decide(block, behind, log_ratio, moves)
         adopt(moves, proposal, x, block.size)
+
+    cdef void* propose(self, Block block, const double* x, double* proposal, double* log_ratio) noexcept nogil:
+        """Adds the proposal's part of the ratio, or returns the equation that cancels it."""
+        cdef void* source = self.sources[<int>(self.source_count * uniform(block.stream))]
+        cdef const int* behind = self.transport.behind[0]
+        self.solve(<AdditiveEquation>source, block, x, proposal)
+        share_first(block, behind, proposal)
+        if not behind and (<Equation>source).exact:
+            return source
+        self.add_proposal_ratio(<AdditiveEquation>source, block, proposal, log_ratio)
+        fill_followers(block, behind, log_ratio, 0)
+        return NULL
 
     cdef void solve(self, AdditiveEquation source, Block block, const double* x, double* proposal) noexcept nogil:
         """A row that the source says nothing of keeps its value."""
@@ -90,3 +94,21 @@ cdef class Jump(Move):
                     (<Equation>self.linked[j]).log_marginal(block, eta, term)
                     add_multiple(out, sign, term, block.size)
             focus.proposal = proposal
+
+
+cdef class Nudge(Jump):
+    """Leaves invariant: the same, by a random walk whose steps have sds from 0.04 to 0.5.
+
+    Under a curve, a true value can be in a narrow peak that its message misses. No other proposal would move it for
+    hundreds of sweeps, nor so its lattice, and it would hold the parameters where they are.
+    """
+
+    cdef void* propose(self, Block block, const double* x, double* proposal, double* log_ratio) noexcept nogil:
+        cdef double* u = take(&block, 1)
+        cdef int i
+        fill_uniform(block.stream, u, block.size)
+        fill_normal(block.stream, proposal, block.size)
+        for i in range(block.size):
+            proposal[i] = x[i] + 0.5 * exp(-2.5 * u[i]) * proposal[i]
+        share_first(block, self.transport.behind[0], proposal)
+        return NULL

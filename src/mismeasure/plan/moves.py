@@ -165,5 +165,6 @@ def _jumps(problem: Problem) -> list[MovePlan]:
     # Without a lattice, noisy true values change atoms mostly by jumping.
     every = 2 if problem.is_flexible and not problem.bent else 4 if is_curved else 16
     # A tie refuses every jump but those that mend it after a new state, which can go far astray.
-    free = (k for k, variable in enumerate(problem.variables) if not (variable.is_reading or k in problem.tied))
-    return [MovePlan("jump", every, (k,)) for k in free]
+    free = [k for k, variable in enumerate(problem.variables) if not (variable.is_reading or k in problem.tied)]
+    nudges = [MovePlan("nudge", 1 if problem.is_flexible else every, (k,)) for k in free if k in problem.bent]
+    return [MovePlan("jump", every, (k,)) for k in free if problem.solvable_for(k)] + nudges
