@@ -47,9 +47,15 @@ MUTATIONS = {
     ),
     "jumps forget the present value": (
         "moves/jump.pxi",
-        "if of_proposal else sign, term",
-        "if of_proposal else max(sign, 0), term",
+        "add_multiple(out, sign, term",
+        "add_multiple(out, max(sign, 0), term",
         f"{ALONE}[jump-Poisson]",
+    ),
+    "nudges lean one way": (
+        "moves/jump.pxi",
+        "u[i]) * proposal[i]",
+        "u[i]) * (proposal[i] + 0.3)",
+        f"{ALONE}[nudge-cubic, DP]",
     ),
     "true values forget the message": (
         "moves/true_values.pxi",

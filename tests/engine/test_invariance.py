@@ -43,6 +43,8 @@ ALONE = [
     ("true_values", "units"),
     ("true_values", "power law"),
     ("jump", "spline spreads"),
+    ("nudge", "cubic, DP"),
+    ("nudge", "curve by units, with limits"),
     ("true_values", "quadratic"),
     ("fit_lattice", "quadratic"),
     ("fit_lattice", "curve by units, with limits"),
