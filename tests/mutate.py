@@ -57,6 +57,12 @@ MUTATIONS = {
         "u[i]) * (proposal[i] + 0.3)",
         f"{ALONE}[nudge-cubic, DP]",
     ),
+    "jumps carry readings past their limits": (
+        "moves/jump.pxi",
+        "        if self.transport.limits[j]:",
+        "        if self.transport.limits[j] and j == 0:",
+        f"{ALONE}[jump-curve with linked limits]",
+    ),
     "true values forget the message": (
         "moves/true_values.pxi",
         "+ 0.5 * work.precision[i] *",

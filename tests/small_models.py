@@ -202,6 +202,14 @@ MODELS = {
         latent={"x": mm.Latent(NORMAL)},
         family="bernoulli",
     ),
+    "curve with linked limits": lambda: tamed(
+        "y ~ x + I(x**2)",
+        {"sd(x)": TAME},
+        measured={"x": mm.Known("full", "bar", **LIMITS), "y": mm.Known("y", "bar", upper_limit="most")},
+        error_corr={("x", "y"): "rho"},
+        latent={"x": mm.Latent(NORMAL)},
+        residual=NORMAL,
+    ),
     "product of two": lambda: tamed(
         "y ~ x * v",
         measured={"x": mm.Known("full", "bar"), "v": mm.Known("u0", 0.5), "y": mm.Known("y", 0.3)},

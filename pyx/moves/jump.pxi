@@ -4,20 +4,27 @@ cdef class Jump(Move):
     It draws one equation's noise from its law and solves for x, in a unit's first row. The proposal's density is then
     that row's likelihood, and the rest make the ratio. Such a proposal reaches every mode that a sharp mixture gives x,
     and the tails that a normal message misses. The hidden states must be redrawn before anything conditions on them.
+
+    The rest of its focus are unknown readings, which move so that their errors stay as they were. That is a shear, which
+    the reverse proposal undoes. Held instead, a precise reading that is censored would pin its true value.
     """
 
-    cdef int variable, linked_count, source_count
+    cdef int linked_count, source_count
+    cdef int* variables
     cdef Focus focus
     cdef Transport transport
     cdef void** linked
     cdef void** sources
+    cdef void** errors  # each reading's equation
 
     def __init__(self, plan, Parts parts):
         Move.__init__(self, plan, parts)
-        self.variable, self.focus = plan.focus[0], self.system.focus_on(plan.focus)
-        self.transport = Transport([self.system.problem.variables[self.variable]])
+        problem, equations = self.system.problem, self.system.equation_list
+        self.variables, self.focus = self.integers(plan.focus), self.system.focus_on(plan.focus)
+        self.transport = Transport([problem.variables[k] for k in plan.focus])
         linked = self.system.equations_with(plan.focus)
-        sources = [self.system.equation_list[number] for number in self.system.problem.solvable_for(self.variable)]
+        sources = [equations[number] for number in problem.solvable_for(*plan.focus)]
+        self.errors = self.objects([equations[problem.error_of(k)] for k in plan.focus[1:]])
         self.linked, self.linked_count = self.objects(linked), len(linked)
         self.sources, self.source_count = self.objects(sources), len(sources)
 
@@ -26,21 +33,49 @@ cdef class Jump(Move):
         self.system.held_by = NULL
 
     cdef void visit(self, Block block) noexcept nogil:
-        cdef double* x = self.system.true_values_of(self.variable, block.start)
-        cdef double* proposal = take(&block, 1)
+        cdef double* x = self.system.true_values_of(self.variables[0], block.start)
+        cdef double* proposal = take(&block, self.transport.size)
         cdef double* log_ratio = take_zeros(&block, 1)
         cdef double* moves = take(&block, 1)
         cdef const int* behind = self.transport.behind[0]
-        cdef int i, j
-        self.add_ratio(self.propose(block, x, proposal, log_ratio), block, proposal, log_ratio)
+        cdef void* source = self.propose(block, x, proposal, log_ratio)
+        cdef int j
+        self.carry_readings(block, proposal)
+        self.add_ratio(source, block, proposal, log_ratio)
+        for j in range(self.transport.size):
+            self.refuse_past_limits(block, j, proposal + j * block.stride, log_ratio)
         share_total(block, behind, log_ratio)
-        if self.transport.limited:
-            for i in range(block.size):
-                j = block.start + i
-                if self.transport.sides[0][j] * (self.transport.limits[0][j] - proposal[i]) <= 0:
-                    log_ratio[i] = -INFINITY
         decide(block, behind, log_ratio, moves)
-        adopt(moves, proposal, x, block.size)
+        for j in range(self.transport.size):
+            x = self.system.true_values_of(self.variables[j], block.start)
+            adopt(moves, proposal + j * block.stride, x, block.size)
+
+    cdef void refuse_past_limits(self, Block block, int j, const double* proposal, double* log_ratio) noexcept nogil:
+        cdef int i, row
+        if self.transport.limits[j]:
+            for i in range(block.size):
+                row = block.start + i
+                if self.transport.sides[j][row] * (self.transport.limits[j][row] - proposal[i]) <= 0:
+                    log_ratio[i] = -INFINITY
+
+    cdef void carry_readings(self, Block block, double* proposal) noexcept nogil:
+        """In order, since an error can be linked to earlier ones. A reading's slope is -1, or 0 where it is known."""
+        cdef double* change = take(&block, 1)
+        cdef double* before = take(&block, 1)
+        cdef Focus moved = self.focus
+        cdef const double* slopes
+        cdef int i, j
+        moved.proposal = proposal
+        for j in range(1, self.transport.size):
+            copy(proposal + j * block.stride, self.system.true_values_of(self.variables[j], block.start), block.size)
+            (<Equation>self.errors[j - 1]).predict(block, self.focus)
+            (<Equation>self.errors[j - 1]).complete(block, self.focus, before)
+            (<Equation>self.errors[j - 1]).complete(block, moved, change)
+            slopes = (<Equation>self.errors[j - 1]).slopes_of(block, self.variables[j])
+            for i in range(block.size):
+                change[i] = (before[i] - change[i]) * slopes[i]
+            share_total(block, self.transport.behind[j], change)
+            add_multiple(proposal + j * block.stride, 1, change, block.size)
 
     cdef void* propose(self, Block block, const double* x, double* proposal, double* log_ratio) noexcept nogil:
         """Adds the proposal's part of the ratio, or returns the equation that cancels it."""
@@ -58,7 +93,7 @@ cdef class Jump(Move):
         """A row that the source says nothing of keeps its value."""
         cdef Work work = block.work[source.number]
         cdef Noise noise = source.noise(block)
-        cdef const double* slopes = source.slopes_of(block, self.variable)
+        cdef const double* slopes = source.slopes_of(block, self.variables[0])
         cdef double kept, solved
         cdef int i
         source.predict(block, self.focus)

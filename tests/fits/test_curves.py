@@ -204,3 +204,20 @@ def test_a_variance_ratio_leaves_room_for_equation_error(measurement):
     assert_recovers(
         mm.Model("y ~ x", measured={"x": measurement}, variance_ratio=400).fit(data, seed=1), x=15, **{"sd(y)": 8}
     )
+
+
+def test_precise_readings_below_a_limit_do_not_pin_a_curve():
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=300)
+    reading = rng.normal(x, 0.01)
+    table = {"y": rng.normal(0.6 * x + 0.3 * x**2, 0.6), "w": np.maximum(reading, -0.3), "below": reading < -0.3}
+    laws = {"latent": {"x": mm.Latent(mm.Gaussian())}, "residual": mm.Gaussian(), "spread": "constant"}
+    soft, hard = (
+        mm.Model("y ~ x + I(x**2)", measured={"x": mm.Known("w", sd, upper_limit="below")}, **laws)
+        .fit(table, seed=1, chains=2, draws=5_000)
+        .summary()
+        for sd in (0.01, 0)
+    )
+    # With no error bar the limit bounds the true value itself, and there is no reading to pin it.
+    assert soft["ess_bulk"].min() > 400
+    assert (np.abs(soft["mean"] - hard["mean"]) < 4 * np.hypot(soft["mcse"], hard["mcse"])).all()

@@ -160,11 +160,25 @@ def _anchors(problem: Problem) -> list[MovePlan]:
 def _jumps(problem: Problem) -> list[MovePlan]:
     """Often where a true value's law can be far from normal; rarely where they only guard the tails."""
     is_curved = problem.bent or any(term.curve for equation in problem.equations for term in equation.terms)
-    if not (problem.is_flexible or _anchors(problem) or problem.bent):
-        return []
     # Without a lattice, noisy true values change atoms mostly by jumping.
     every = 2 if problem.is_flexible and not problem.bent else 4 if is_curved else 16
     # A tie refuses every jump but those that mend it after a new state, which can go far astray.
     free = [k for k, variable in enumerate(problem.variables) if not (variable.is_reading or k in problem.tied)]
-    nudges = [MovePlan("nudge", 1 if problem.is_flexible else every, (k,)) for k in free if k in problem.bent]
-    return [MovePlan("jump", every, (k,)) for k in free if problem.solvable_for(k)] + nudges
+    is_normal = not (problem.is_flexible or _anchors(problem) or problem.bent)
+    moves = [MovePlan("jump", every, (k,)) for k in free if problem.solvable_for(k) and not is_normal]
+    for k in free:
+        readings = _pinning(problem, k)
+        if readings and problem.solvable_for(k, *readings):
+            moves.append(MovePlan("jump", 1, (k, *readings)))
+        if readings or k in problem.bent:
+            moves.append(MovePlan("nudge", 1 if problem.is_flexible or readings else every, (k, *readings)))
+    return moves
+
+
+def _pinning(problem: Problem, variable: int) -> tuple[int, ...]:
+    """Its unknown readings, unless the messages can draw them together with it."""
+    readings, units = problem.readings_of(variable), problem.first_rows(variable)
+    is_plain = variable not in problem.bent and all(
+        problem.equations[problem.error_of(k)].is_exact and (problem.first_rows(k) == units).all() for k in readings
+    )
+    return () if is_plain else readings

@@ -309,16 +309,26 @@ class Problem:
         lines = ((each, term.variable) for each in self.equations for term in each.terms if not term.curve)
         return frozenset().union(*(each.involved for each, k in lines if self.variables[k].is_predictor))
 
-    def solvable_for(self, variable: int) -> list[int]:
-        """The equations that are linear in it, with additive noise."""
+    def solvable_for(self, variable: int, *without: int) -> list[int]:
+        """The equations that are linear in it, with additive noise, and that lack those other variables."""
         return [
             number
             for number, equation in enumerate(self.equations)
             if variable in equation.variables
+            and equation.involved.isdisjoint(without)
             and equation.anchors is None
             and not any(term.curve for term in equation.terms)
             and not any(variable in each.variables for each in equation.functions)
         ]
+
+    def error_of(self, reading: int) -> int:
+        """The equation that sets an unknown reading against its true value. Later ones can be linked to it."""
+        return next(j for j, each in enumerate(self.equations) if each.involved > {reading})
+
+    def readings_of(self, variable: int) -> tuple[int, ...]:
+        """The unknown ones whose errors change with it."""
+        readings = (k for k, each in enumerate(self.variables) if each.is_reading)
+        return tuple(k for k in readings if variable in self.equations[self.error_of(k)].variables)
 
     def first_rows(self, variable: int) -> Integers:
         """By row, the first with the same value of the variable."""
