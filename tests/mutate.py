@@ -135,6 +135,18 @@ MUTATIONS = {
         "return 0",
         f"{ALONE}[hamiltonian-linear]",
     ),
+    "a gamma's likelihood rises past a saturated exp": (
+        "families/gamma.pxi",
+        "u = min(out[i], 700.0)",
+        "u = out[i]",
+        "tests/engine/test_density.py::test_no_jump_goes_where_the_predictor_outgrows_a_saturated_exp",
+    ),
+    "a count's likelihood rises past a saturated exp": (
+        "families/counts.pxi",
+        "min(eta[i], 700.0)",
+        "eta[i]",
+        "tests/engine/test_density.py::test_no_jump_goes_where_the_predictor_outgrows_a_saturated_exp",
+    ),
     "no Jacobian, against quadrature": (
         "moves/chart.pxi",
         "density -= log(flatness)",

@@ -4,7 +4,7 @@ cdef class Poisson(Family):
         cdef int i
         for i in range(data.block.size):
             mean = exp(eta[i])
-            out[i] = data.y[i] * eta[i] - mean
+            out[i] = data.y[i] * min(eta[i], 700.0) - mean  # or the likelihood would rise again where exp saturates
             score[i] = data.y[i] - mean
 
     cdef void working_variance(self, Responses data, const double* eta, double* base, double* extra) noexcept nogil:

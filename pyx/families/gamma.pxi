@@ -35,7 +35,7 @@ cdef void log_gamma_kernel(Responses data, double* out, double* score) noexcept 
     cdef double u, excess
     cdef int i
     for i in range(data.block.size):
-        u = out[i]
+        u = min(out[i], 700.0)  # or the likelihood would rise again where exp saturates
         excess = exp(u) - 1 - u if fabs(u) > 1e-3 else u * u * cubic(u, 1 / 2.0, 1 / 6.0, 1 / 24.0, 1 / 120.0)
         out[i], score[i] = -data.shapes[i] * excess, data.shapes[i] * (excess + u)
         data.by_scale[i] = -2 * out[i]

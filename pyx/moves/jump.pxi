@@ -5,8 +5,8 @@ cdef class Jump(Move):
     that row's likelihood, and the rest make the ratio. Such a proposal reaches every mode that a sharp mixture gives x,
     and the tails that a normal message misses. The hidden states must be redrawn before anything conditions on them.
 
-    The rest of its focus are unknown readings, which move so that their errors stay as they were. That is a shear, which
-    the reverse proposal undoes. Held instead, a precise reading that is censored would pin its true value.
+    The rest of its focus are unknown readings, which move so that their errors stay as they were. That is a shear,
+    which the reverse proposal undoes. Held instead, a precise reading that is censored would pin its true value.
     """
 
     cdef int linked_count, source_count

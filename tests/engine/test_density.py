@@ -1,6 +1,7 @@
 """The engine's density against SciPy's, and its gradient against differences."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -93,6 +94,22 @@ def test_the_likelihood_stays_low_where_exp_saturates(response, family, link):
     model = mm.Model(f"{response} ~ 1", family=family, link=link, priors=priors)
     change, _ = log_likelihood_change(model, table, lambda _: np.zeros(1), lambda _: np.array([1e4]))
     assert change < 1
+
+
+@pytest.mark.parametrize("family", ["poisson", "gamma"])
+@pytest.mark.parametrize("factor", [0.01, 1e306])
+def test_no_jump_goes_where_the_predictor_outgrows_a_saturated_exp(family, factor):
+    """A far proposal on the log scale gives such a predictor. A gradient there overflows, but a jump takes none."""
+    table = small_table() | {"y": np.arange(1, 12)}
+    measured = {"x": mm.Replicates("w1", "w2")}
+    plan = plan_of(mm.Model("y ~ x", family=family, dispersion=family == "gamma", measured=measured), table)
+    state, true_values = np.full((1, plan.state_size), 0.5), np.zeros((1, 1, 11))
+    draws = Draws(plan, state, true_values, [each.outcome[None] for each in plan.problem.equations])
+    response, *others = plan.problem.equations
+    steep = replace(response, terms=(replace(response.terms[0], column=np.full(11, factor)),))
+    chain = chain_at(draws, 0, [MovePlan("jump", 1, (0,))], replace(plan.problem, equations=(steep, *others)))
+    engine.advance([chain], 0, np.empty((1, 20, plan.state_size)), 1)
+    assert true_values.any() == (factor < 1)
 
 
 @pytest.mark.parametrize(

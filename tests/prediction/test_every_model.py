@@ -75,6 +75,7 @@ def with_responses_unseen(estimate):
     idle -= {k for each in kept if len(each.involved) > 1 for k in each.involved}
     kept = [replace(each, weight=np.ones(problem.rows)) if idle & each.involved else each for each in kept]
     variables = [replace(v, limits=None, sides=None) if k in own else v for k, v in enumerate(problem.variables)]
+    variables = [replace(v, is_reading=False) if k in idle else v for k, v in enumerate(variables)]
     return replace(problem, equations=(*kept, *regressions[: len(own)]), variables=tuple(variables)).take(0, 1), own
 
 
