@@ -108,6 +108,7 @@ CASES = {
     **both("ordinal", "grade ~ x + v0 + v1", family="ordinal", link="logit"),
     **both("log link", "y_positive ~ x + v0 + v1", link="log"),
     "ordinal, DP link": case("grade ~ reading + v1", family="ordinal", measured={}, residual=mm.DP()),
+    "ordinal, spline link": case("grade ~ reading + v1", family="ordinal", measured={}, residual=mm.SplineDensity()),
     "two responses": case("y + y_too ~ x + v0 + v1"),
     "error bars": measured_by(mm.Known("reading", "bar")),
     "unequal bars": measured_by(mm.Known("reading", ("bar", "taller_bar"))),
