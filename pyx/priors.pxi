@@ -1,4 +1,4 @@
-# Priors on a scale s, as densities of log(s), up to a constant.
+# Priors, up to a constant. Those on a scale s are densities of log(s).
 
 cdef enum PriorKind:
     FIXED, NORMAL, HALF_T, EXPONENTIAL, GAMMA, LOG_NORMAL
@@ -35,3 +35,22 @@ cdef inline ValueAndSlope log_prior(const ScalePrior* prior, double log_scale) n
     elif prior.kind == LOG_NORMAL:  # mean and sd of the log
         value, slope = -0.5 * square((t - a) / b), (a - t) / (b * b)
     return ValueAndSlope(value, prior.power * slope)
+
+
+cdef class Restraint(Owner):
+    cdef int start, size
+    cdef double exponent
+    cdef double* metric
+    cdef double* pull
+
+    def __init__(self, plan):
+        self.start, self.size, self.exponent = plan.coordinates.start, len(plan.metric), plan.exponent
+        self.metric, self.pull = self.doubles(plan.metric), self.zeros(self.size)
+
+    cdef double log_factor(self, const double* position, double* gradient) noexcept nogil:
+        """Also adds its gradient."""
+        fill(self.pull, 0, self.size)
+        add_dots(self.pull, self.metric, self.size, position + self.start, self.size, self.size)
+        cdef double length = dot(self.pull, position + self.start, self.size)  # squared
+        add_multiple(gradient + self.start, -2 * self.exponent / (1 + length), self.pull, self.size)
+        return -self.exponent * log1p(length)

@@ -30,6 +30,7 @@ cdef class System(Owner):
     cdef double* true_values
     cdef double* anchors  # where each true value usually is, by the end of the warm-up
     cdef ScalePrior* scale_priors
+    cdef Restraint restraint
     cdef void** equations
     cdef void** laws
     cdef void** functions
@@ -51,6 +52,7 @@ cdef class System(Owner):
         self.scale_priors = <ScalePrior*>self.bytes(self.scale_count * sizeof(ScalePrior))
         for j, prior in enumerate(problem.scale_priors):
             self.scale_priors[j] = read_prior(prior)
+        self.restraint = problem.restraint and Restraint(problem.restraint)
         self.law_list = [LAWS[plan.kind](plan, state[self.dimension:]) for plan in problem.laws]
         self.laws, self.law_count = self.objects(self.law_list), len(self.law_list)
         self.sum_count, self.function_list = 2, []
@@ -117,7 +119,7 @@ cdef class System(Owner):
                 term = ValueAndSlope(-0.5 * square(position[j]), -position[j])
             density += term.value
             gradient[j] = term.slope
-        return density
+        return density if self.restraint is None else density + self.restraint.log_factor(position, gradient)
 
     cdef void place(self, const double* position) noexcept nogil:
         """Make the equations and laws read their parameters from this position, and from the rest of the state."""

@@ -15,6 +15,12 @@ ROOT = Path(__file__).parents[1]
 ALONE = "tests/engine/test_invariance.py::test_move_alone"
 # File, text, replacement, test.
 MUTATIONS = {
+    "a restraint of half the strength": (
+        "priors.pxi",
+        "len(plan.metric), plan.exponent",
+        "len(plan.metric), plan.exponent / 2",
+        f"{ALONE}[hamiltonian-restrained]",
+    ),
     "sticks accepted blindly, with an intercept": (
         "moves/sticks.pxi",
         "self.posterior.proposed_density - self.posterior.density",

@@ -94,6 +94,13 @@ MODELS = {
     "two variables": lambda: build("y ~ x + v + z", DP, DP, residual=NORMAL),
     "log link": lambda: build("y ~ x", link="log", residual=DP, **COUNTS),
     "logit": lambda: build("event ~ x + z", family="bernoulli", sd=2),
+    "restrained": lambda: mm.Model(
+        "event ~ x + z + u0 + u1 + bar",
+        family="bernoulli",
+        measured={"x": mm.Known("full", 0.7)},
+        latent={"x": mm.Latent(NORMAL, only="1")},
+        priors={"z": priors.Normal(0.2, 0.5), "sd(x)": TAME},
+    ),
     "probit": lambda: build("count ~ x", true=DP, family="binomial", link="probit", trials="trials", dispersion=False),
     "cloglog": lambda: build("event ~ x", T, family="bernoulli", link="cloglog", sd=1, **COUNTS),
     "beta-binomial": lambda: build("count ~ x", family="binomial", trials="trials", **COUNTS),

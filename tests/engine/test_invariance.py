@@ -53,6 +53,7 @@ ALONE = [
     ("fit_lattice", "curve by units, with limits"),
     ("jump", "spline density"),
     ("hamiltonian", "linear"),
+    ("hamiltonian", "restrained"),
     ("hamiltonian", "smooths"),
     ("hamiltonian", "spline density"),
     ("hamiltonian", "cubic, DP"),

@@ -1,6 +1,6 @@
 """Models that between them have every kind of part, and what is recorded of their fits.
 
-A new format gets its files from `python tests/storage/stored_models.py`. Those of a released one are never made again.
+`python tests/storage/stored_models.py` makes the files that the present format lacks. Released ones are never remade.
 """
 
 import json
@@ -97,6 +97,13 @@ MODELS = {
     "binomial": mm.Model(
         "successes ~ x", family="binomial", link="cloglog", trials="trials", measured={"x": mm.Berkson("w1", "bar")}
     ),
+    "restrained": mm.Model(
+        "event ~ x + z + g + bar",
+        family="bernoulli",
+        measured={"x": mm.Replicates("w1", "w2", error=NORMAL)},
+        latent={"x": mm.Latent(NORMAL, only="1")},
+        priors={"z": priors.Normal(0, 1)},
+    ),
     "orthogonal": mm.Model("y ~ x", measured={"x": mm.Replicates("w1", "w2")}, variance_ratio=0.5),
     "deconvolution": mm.Model("x ~ g", measured={"x": mm.Replicates("w1", "w2", error=NORMAL)}, residual=DP),
     "brown": mm.Model(
@@ -136,8 +143,8 @@ def results(fit):
 
 if __name__ == "__main__":
     folder = Path(__file__).parent / f"version_{VERSION}"
-    folder.mkdir()
-    for name in MODELS:
+    folder.mkdir(exist_ok=True)
+    for name in MODELS.keys() - {path.stem for path in folder.iterdir()}:
         fit = fit_of(name)
         fit.save(folder / f"{name}.nc")
         tables = results(fit) | {"true_values": fit.true_values("x")[["mean", "sd"]]}

@@ -49,6 +49,14 @@ def test_a_fit_keeps_the_prior_that_its_dispersion_had(tmp_path):
     assert "Exponential" not in str(new) and had not in new._estimate.plan.problem.scale_priors
 
 
+def test_a_fit_keeps_its_restraint_or_its_lack_of_one(tmp_path):
+    for name, is_restrained in (("densities", False), ("restrained", True)):
+        assert "narrower" in str(fit_of(name))
+        mm.load(FOLDER / "version_1" / f"{name}.nc").save(tmp_path / "again.nc")
+        fit = mm.load(tmp_path / "again.nc")
+        assert ("narrower" in str(fit)) == bool(fit._estimate.plan.problem.restraint) == is_restrained
+
+
 @pytest.mark.parametrize("name", ["flexible", "densities", "replicates"])
 def test_other_signs_from_lapack_change_nothing(name, monkeypatch):
     path = FOLDER / "version_1" / f"{name}.nc"

@@ -57,15 +57,18 @@ def apply_priors(groups: Sequence[Coefficients], priors: Mapping[tuple[str, ...]
     names = [name for group in groups for name in group.names]
     given = [name for key in priors for name in key]
     chosen = Affine.join([_as_normal(key, prior) for key, prior in priors.items()])
-    kept = [_kept_rows(group, given) for group in groups]
     rows = [names.index(name) for name in given]
-    # Orthonormal rows: the default marginal law of what is kept is then a standard normal again.
-    free = linalg.block_diag(*(np.linalg.qr(each.T)[0].T for each in kept))
+    free = linalg.block_diag(*(default_axes(group, given) for group in groups))
     system = np.vstack([reported.matrix[rows], free])
     targets = Affine.join([Affine(chosen.origin - reported.origin[rows], chosen.matrix), _standard(len(free))])
     lengths = np.linalg.norm(system, axis=1)[:, None]
     solved = np.linalg.solve(system / lengths, np.column_stack([targets.origin, targets.matrix]) / lengths)
     return Affine(solved[:, 0], solved[:, 1:])
+
+
+def default_axes(group: Coefficients, given: Sequence[str]) -> Floats:
+    """From its coordinates to those that keep the default prior. The rows are orthonormal, so they stay standard."""
+    return np.linalg.qr(_kept_rows(group, given).T)[0].T if given else np.eye(len(group.score))
 
 
 def _standard(size: int) -> Affine:

@@ -60,6 +60,15 @@ class Error:
     def resolution(self) -> float:
         return self.occasions.resolution if self.occasions else 0.0
 
+    @property
+    def variance_of_mean(self) -> float:
+        """Roughly, of a typical unit's mean error."""
+        counts = np.bincount(self.true_value.first, self.present.sum(0))
+        if not counts.any():
+            return 0.0
+        sd = self.noise.guess if self.sds is None else np.median(self.sds[0, self.present[0]])
+        return float(sd**2 * np.mean(1 / counts[counts > 0]))
+
 
 def measurement_errors(
     layout: Layout, measurement: Measurement, readings: Readings, true_value: TrueValue, fitted: Error | None = None

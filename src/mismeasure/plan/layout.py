@@ -13,7 +13,7 @@ from scipy import linalg
 
 from mismeasure.arrays import Floats, Integers
 from mismeasure.errors import ModelError, did_you_mean
-from mismeasure.plan.coefficients import Affine, Coefficients, apply_priors
+from mismeasure.plan.coefficients import Affine, Coefficients, apply_priors, default_axes
 from mismeasure.plan.forms import Form
 from mismeasure.plan.parameters import Blend, Coefficient, Parameter, Scale
 from mismeasure.plan.problem import EquationPlan, LawPlan, Problem, ScalePrior, VariablePlan
@@ -134,10 +134,7 @@ class Layout:
 
     def finish(self, cuts: Integers) -> tuple[Problem, tuple[Parameter, ...], Laplace]:
         self._check_names()
-        names = {name for group in self.groups for name in group.names}
-        # A tuple of names may hold spreads too, which have taken their prior already.
-        keys = {key: tuple(name for name in key if name in names) for key in self.priors}
-        to_groups = apply_priors(self.groups, {kept: self.priors[key] for key, kept in keys.items() if kept})
+        to_groups = apply_priors(self.groups, self._coefficient_priors())
         # The log scales come first in the position.
         to_groups = Affine(to_groups.origin, np.pad(to_groups.matrix, ((0, 0), (len(self.scales), 0))))
         values = Affine.join([group.values for group in self.groups]).after(to_groups)
@@ -166,6 +163,19 @@ class Layout:
             direct_slots=(*(scale.slot for scale in self.scales), *slots),
         )
         return problem, self._parameters(to_groups), self._laplace(to_groups)
+
+    def by_default(self, group: Coefficients, dimension: int) -> tuple[slice, Floats]:
+        """Where a position has what keeps the group's default prior, and the map to that from its own coordinates."""
+        given = [name for key in self._coefficient_priors() for name in key]
+        own, *later = (default_axes(each, given) for each in self.groups[self.groups.index(group) :])
+        end = dimension - sum(map(len, later))
+        return slice(end - len(own), end), own
+
+    def _coefficient_priors(self) -> dict[tuple[str, ...], Prior]:
+        """A tuple of names may hold spreads too, which have taken their prior already."""
+        names = {name for group in self.groups for name in group.names}
+        keys = {key: tuple(name for name in key if name in names) for key in self.priors}
+        return {kept: self.priors[key] for key, kept in keys.items() if kept}
 
     def _check_names(self) -> None:
         names = [n for each in self.reports for n in (each.names if isinstance(each, Coefficients) else [each.name])]

@@ -21,6 +21,7 @@ from mismeasure.plan.parameters import Blend, Parameter
 from mismeasure.plan.problem import Problem, bent_in
 from mismeasure.plan.readings import add_readings
 from mismeasure.plan.response import Regression, add_regression
+from mismeasure.plan.restraint import restrain
 from mismeasure.plan.smooths import Smooth
 from mismeasure.plan.structure import Population, add_structure
 from mismeasure.plan.suspects import refuse_suspect_readings, refuse_wild_responses
@@ -87,15 +88,19 @@ def make_plan(model: Description, data: Dataset) -> Plan:
         (name,) = model.measured
         add_response_error(layout, model, regression, errors[name][0], blends[name])
 
+    shares = {name: learned[name].reliability if name in learned else 1.0 for name in true_values}
     for name, true_value in true_values.items():
         if name in learned:
             populations[populated[name].pieces[0].variable] = learned[name]
         if isinstance(model.measured[name], Berkson):
             populations[true_value.number] = _berkson_population(errors[name][0], populated[name], blends[name])
+            shares[name] += errors[name][0].variance_of_mean
         elif name in model.measured_responses and model.residual is not None:
             populations[true_value.number] = regression.populations[model.measured_responses[name]]
     measured = {name: _measured(errors[name][0], blends[name]) for name in errors}
     problem, parameters, laplace = layout.finish(cuts)
+    assert regression.regressors
+    problem, parameters = restrain(model, layout, regression.regressors, shares, problem, parameters)
     if model.family == "ordinal":
         parameters = without_intercept(parameters)
     parts = Parts(layout.without_rows(), {name: each[0].without_rows() for name, each in errors.items()}, learned)

@@ -51,7 +51,8 @@ class Regressors:
         self.design, self.features = design, features
         self.smooths: dict[str, Smooth] = {}  # by parameter name
         self._smooth_columns: list[tuple[str, Smooth, list[Any]]] = []
-        self._coefficients: dict[str, list[Value]] = {}  # by label
+        self.groups: dict[str, Coefficients] = {}  # by label
+        self._coefficients: dict[str, list[Value]] = {}  # likewise
         self._to_design: dict[str, Affine] = {}  # likewise, from those that are free
         self.names, self.terms = design.names, [*exact, *design.measured]
         self.scalings = [Scaling.of(column) for column in exact.values()] + [each.scaling for each in measured]
@@ -86,7 +87,7 @@ class Regressors:
         else:
             weighted *= target.precision
             information, score = weighted @ whitened.T, weighted @ gap
-        group = Coefficients(
+        group = self.groups[label] = Coefficients(
             names=tuple(label + name for name in self.names),
             default_prior=f"normal, with sd {PRIOR_SD} once the columns are centred, scaled and made uncorrelated",
             reported=reported,

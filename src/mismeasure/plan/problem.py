@@ -29,6 +29,15 @@ class ScalePrior:
     log_unit: float = 0.0
 
 
+@dataclass(frozen=True, eq=False)
+class Restraint:
+    """A factor (1 + u @ metric @ u) ** -exponent in the prior of some coordinates u."""
+
+    coordinates: slice
+    metric: Floats
+    exponent: float
+
+
 @dataclass(frozen=True)
 class LawPlan:
     """A normal law."""
@@ -264,8 +273,8 @@ class VariablePlan:
 class Problem:
     """The posterior. A state is a position, then the laws' own parameters.
 
-    A position is the free log scales, then coordinates that are standard normal under the prior. The equations read
-    values: origin + position @ basis, and then what the program derives from those.
+    A position is the free log scales, then coordinates whose prior is standard normal, times any restraint. The
+    equations read values: origin + position @ basis, and then what the program derives from those.
     """
 
     cuts: Integers  # where the blocks of rows start, then their end
@@ -279,6 +288,7 @@ class Problem:
     laws: tuple[LawPlan, ...]
     variables: tuple[VariablePlan, ...]
     equations: tuple[EquationPlan, ...]
+    restraint: Restraint | None = None
     repeats: Floats | None = None  # by block, how many times its rows count
     direct_slots: tuple[int, ...] = ()  # of the values that are neither constants nor derived
 

@@ -34,6 +34,7 @@ class Population:
     owner: str | None = None  # the measured variable whose structural design that is; None for the regression's
     spread: Form | None = None  # the log of what multiplies the noise
     spread_scalings: tuple[Scaling, ...] = ()  # of its columns
+    reliability: float = 1.0  # roughly, of the proxy's scatter about the mean
 
 
 def add_structure(
@@ -58,7 +59,7 @@ def add_structure(
     mean, residuals = regressors.add_predictor(layout, Target(scaling, true_value.proxy, true_value.seen), f"{name} ~ ")
     scatter = max(rough_sd(residuals[true_value.seen]) ** 2, 1e-12)
     is_same_scale = error.noise.unit == scaling.unit
-    reliability = max(1 - _variance_of_mean(error) / scatter, 0.1) if is_same_scale else 0.7
+    reliability = max(1 - error.variance_of_mean / scatter, 0.1) if is_same_scale else 0.7
     guess = math.sqrt(reliability * scatter)
     # Atoms half a step wide cannot sit on the grid that the readings were rounded to, or on their zeros.
     least_sd = min(error.resolution / 2, 0.7 * guess) if is_same_scale else 0
@@ -74,7 +75,7 @@ def add_structure(
             layout, name, readings.spread.names, scaled, residuals, true_value.seen * reliability
         )
     layout.add_additive(mean - form, law, true_value.leads, spread=spread)
-    return Population(mean, {law: 1.0}, regressors, None, true_value.name, spread, tuple(scalings))
+    return Population(mean, {law: 1.0}, regressors, None, true_value.name, spread, tuple(scalings), reliability)
 
 
 def restate_structure(
@@ -92,12 +93,3 @@ def restate_structure(
 
 def _subject(true_value: TrueValue) -> str:
     return f"log({true_value.name})" if true_value.logged else true_value.name
-
-
-def _variance_of_mean(error: Error) -> float:
-    """Of a typical unit's mean error."""
-    counts = np.bincount(error.true_value.first, error.present.sum(0))
-    if not counts.any():
-        return 0.0
-    sd = error.noise.guess if error.sds is None else np.median(error.sds[0, error.present[0]])
-    return float(sd**2 * np.mean(1 / counts[counts > 0]))

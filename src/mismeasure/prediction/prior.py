@@ -11,6 +11,7 @@ from mismeasure.plan.problem import (
     AtomsPlan,
     MixturePlan,
     Problem,
+    Restraint,
     ScalePrior,
     SplineDensityPlan,
     StudentTPlan,
@@ -24,6 +25,8 @@ def prior_states(problem: Problem, rng: np.random.Generator, count: int) -> Floa
     states = rng.normal(size=(count, problem.state_size))
     for j, prior in enumerate(problem.scale_priors):
         states[:, j] = log_scales(prior, rng, count)
+    if problem.restraint:
+        states[:, problem.restraint.coordinates] = _restrained(problem.restraint, rng, count)
     own = states[:, problem.dimension :]
     for law in problem.laws:
         if isinstance(law, SplineDensityPlan):
@@ -55,6 +58,19 @@ def log_scales(prior: ScalePrior, rng: np.random.Generator, size: Shape) -> Floa
     }[prior.kind]()
     # A gamma with a tiny shape underflows.
     return np.log(np.maximum(quantity, 1e-100)) / prior.power + prior.log_unit
+
+
+def _restrained(restraint: Restraint, rng: np.random.Generator, count: int) -> Floats:
+    """(1 + q)^-m is the mean of exp(-t q) for t ~ Gamma(m), so the coordinates are normal given t.
+
+    log(t) is drawn by inverting its distribution function, summed over cells far finer than it bends.
+    """
+    weights, axes = np.linalg.eigh(restraint.metric)
+    edges = np.linspace(-40, np.log(restraint.exponent + 40), 10_001)
+    t = np.exp((edges[:-1] + edges[1:]) / 2)
+    logs = restraint.exponent * np.log(t) - t - sum(np.log1p(2 * t * weight) for weight in weights) / 2
+    drawn = np.exp(np.interp(rng.random((count, 1)), np.append(0, special.softmax(logs).cumsum()), edges))
+    return rng.normal(0, (1 + 2 * drawn * weights) ** -0.5) @ axes.T
 
 
 def tilted(logs: Floats, centres: Floats) -> Floats:

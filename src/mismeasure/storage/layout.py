@@ -16,7 +16,15 @@ import numpy as np
 from mismeasure.arrays import Floats
 from mismeasure.plan.parameters import States
 from mismeasure.plan.planning import Plan
-from mismeasure.plan.problem import EquationPlan, FunctionPlan, LawPlan, Problem, ScalePrior, SplineDensityPlan
+from mismeasure.plan.problem import (
+    EquationPlan,
+    FunctionPlan,
+    LawPlan,
+    Problem,
+    Restraint,
+    ScalePrior,
+    SplineDensityPlan,
+)
 
 TOLERANCE = 1e-5  # for another machine's rounding in a badly conditioned design
 NEGLIGIBLE = 1e-8  # the problem's numbers are scaled
@@ -70,6 +78,8 @@ def _overrides(part: Any, values: Floats) -> dict[str, Any]:
         case SplineDensityPlan():
             heights = values[list(part.slots)] @ part.basis
             return {"kind": part.kind, "slots": None, "centres": part.centres.tolist(), "heights": heights.tolist()}
+        case Restraint():
+            return {"metric": np.linalg.eigvalsh(part.metric).tolist()}
         case LawPlan():
             return {"kind": part.kind}
     return {}

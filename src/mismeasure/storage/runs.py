@@ -75,13 +75,15 @@ def read_run(
 
 
 def _with_saved_priors(plan: Plan, written: dict[str, Any]) -> Plan:
-    """A scale's prior has no part in what a state means, so a fit keeps its own when the default changes."""
+    """Scales' priors and a restraint have no part in what a state means, so a fit keeps its own under new defaults."""
     saved, words = written["layout"]["scale_priors"], written["priors"]
     if (len(saved), len(words)) != (len(plan.problem.scale_priors), len(plan.parameters)):
         return plan  # for `_check` to refuse
     priors = tuple(map(layout.saved_prior, saved, plan.problem.scale_priors))
     parameters = tuple(replace(each, prior=str(its)) for each, its in zip(plan.parameters, words, strict=True))
-    return replace(plan, problem=replace(plan.problem, scale_priors=priors), parameters=parameters)
+    restraint = plan.problem.restraint if "restraint" in written["layout"] else None
+    problem = replace(plan.problem, scale_priors=priors, restraint=restraint)
+    return replace(plan, problem=problem, parameters=parameters)
 
 
 def _read_sample(written: dict[str, Any], arrays: Mapping[str, NDArray[Any]], plan: Plan) -> Sample:

@@ -1,0 +1,49 @@
+"""What keeps many coefficients from steepening a predictor whose only unit is its link's noise.
+
+Under a normal prior on p coefficients, a predictor k times as steep has k^p times the prior volume. With noisy
+covariates the likelihood levels off as k grows, so slopes would run away. The factor (1 + v / c)^(-(p - 2) / 2), for a
+predictor of mean square v, takes that volume back for all but two. It is also about the determinant of their
+information, the prior under which a posterior mean has no bias of order 1 / n.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from mismeasure.describe.description import Description
+from mismeasure.plan.layout import Layout
+from mismeasure.plan.parameters import Parameter
+from mismeasure.plan.predictor import PRIOR_SD, Regressors
+from mismeasure.plan.problem import Problem, Restraint
+
+SATURATION = {"logit": 2.5, "probit": 1.25, "cloglog": 1.25}  # c: a row's information falls as (1 + v / c)^(-1/2)
+UNRESTRAINED = 2  # an intercept and a slope
+
+
+def restrain(
+    model: Description,
+    layout: Layout,
+    regressors: Regressors,
+    shares: Mapping[str, float],
+    problem: Problem,
+    parameters: tuple[Parameter, ...],
+) -> tuple[Problem, tuple[Parameter, ...]]:
+    """`shares` has the rough variance of each variable's true values, over that of their proxy."""
+    if model.link not in SATURATION or model.residual is not None:
+        return problem, parameters
+    (group,) = regressors.groups.values()
+    coordinates, axes = layout.by_default(group, problem.dimension)
+    if len(axes) <= UNRESTRAINED:
+        return problem, parameters
+    # The last coordinates are what each measured column adds to those before it.
+    measured = [math.prod(shares[name] for name in node.variables) for node in regressors.design.measured.values()]
+    weights = np.append(np.ones(axes.shape[1] - len(measured)), measured) * PRIOR_SD**2 / SATURATION[model.link]
+    restraint = Restraint(coordinates, (axes * weights) @ axes.T, (len(axes) - UNRESTRAINED) / 2)
+    words = f"{group.default_prior}, but narrower the more of them there are"
+    names = {name for name in group.names if layout.prior_of(name) is None}
+    reworded = tuple(replace(each, prior=words) if each.name in names else each for each in parameters)
+    return replace(problem, restraint=restraint), reworded
