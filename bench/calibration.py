@@ -28,6 +28,7 @@ FORMS = {
     "smooth": ("y ~ s(x)", "gaussian"),
 }
 SLOPE, CURVATURE = 0.7, 0.3
+RELIABILITIES = (0.3, 0.7)
 DATA_SETS = {50: 400, 500: 400, 5_000: 100}  # by rows. The largest has one cell of each model
 LEVELS = np.linspace(0.05, 0.95, 10)  # of x, at which a smooth is judged
 
@@ -88,7 +89,7 @@ CELLS = [
         ("normal", "skewed", "two-peaked")[(r + m // 3) % 3],
         ("normal", "skewed", "heavy-tailed")[(m + 2 * r + m // 3) % 3],
         ("plain", "skewed", "growing")[(m + r + 2 * (r // 3)) % 3],
-        (0.3, 0.7)[(m + r) % 2],
+        RELIABILITIES[(m + r) % 2],
     )
     for r, (m, form) in itertools.product(range(5), enumerate(FORMS))
 ]
@@ -136,6 +137,7 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path, help="for the checkpoints")
     parser.add_argument("--rows", nargs="+", type=int, choices=list(DATA_SETS), default=list(DATA_SETS))
     parser.add_argument("--forms", nargs="+", choices=list(FORMS), default=list(FORMS))
+    parser.add_argument("--reliabilities", nargs="+", type=float, choices=RELIABILITIES, default=RELIABILITIES)
     parser.add_argument("--methods", nargs="+", default=["default", "normal", "naive"])
     parser.add_argument("--data-sets", type=int, help="in each cell, for a shorter run that a longer one can continue")
     parser.add_argument("--processes", type=int)
@@ -145,7 +147,7 @@ if __name__ == "__main__":
         for rows in asked.rows:
             count, results = asked.data_sets or DATA_SETS[rows], []
             for number, cell in enumerate(CELLS[::5] if rows == max(DATA_SETS) else CELLS):
-                if cell.form in asked.forms:
+                if cell.form in asked.forms and cell.reliability in asked.reliabilities:
                     results.append(run(cell, rows, count, asked.methods, asked.folder / f"{rows}-{number}.jsonl", pool))
             table = pd.DataFrame(results)
             print(f"\n{rows:,} rows, {count} data sets a cell; bias and convergence are of {asked.methods[0]!r}")

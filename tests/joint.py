@@ -16,7 +16,7 @@ from scipy.interpolate import BSpline
 
 from mismeasure.bind.binding import bind
 from mismeasure.describe.defaults import resolve
-from mismeasure.plan.parameters import Sd, States
+from mismeasure.plan.parameters import Correlation, Sd, States
 from mismeasure.plan.planning import make_plan
 from mismeasure.prediction.prior import prior_states
 from mismeasure.run.engine import engine
@@ -199,7 +199,7 @@ class Draws:
         for j in np.flatnonzero(is_compared):
             columns |= {f"state {j}": self.states[:, j], f"state {j} squared": self.states[:, j] ** 2}
         for parameter in self.plan.parameters:
-            if not (urns and isinstance(parameter, Sd)):
+            if not (urns and isinstance(parameter, Sd | Correlation)):
                 columns[parameter.name] = parameter.read(self.view)
         for j, values in enumerate(self.true_values.transpose(1, 0, 2)):
             columns |= {f"true {j}": values.mean(1), f"true {j} squared": (values**2).mean(1)}

@@ -289,6 +289,21 @@ MODELS = {
     "ordinal t": lambda: tamed("grade ~ z", family="ordinal", residual=T),
     "inverse Wishart": lambda: tamed("y + u0 ~ x + z", WISHART, measured={"x": mm.Berkson("full", "bar")}),
     "two responses": lambda: tamed("y + u0 ~ x", measured={"x": mm.Known("full", "bar"), "y": mm.Known("y", 0.5)}),
+    "two responses, DP": lambda: tamed(
+        "y + u0 ~ x + I(x**2)",
+        {"sd(x)": TAME},
+        measured={"x": mm.Known("full", "bar")},
+        latent={"x": mm.Latent(NORMAL)},
+        residual=DP,
+    ),
+    "two measured responses, t": lambda: tamed(
+        "y + u0 ~ z",
+        measured={"y": mm.Known("y", 0.3), "u0": mm.Known("u0", "bar", **LIMITS)},
+        residual=T,
+        spread="linear",
+    ),
+    "two responses, spline densities": lambda: build("y + u0 ~ x", residual=SPLINES),
+    "two responses, weighted DP": lambda: tamed("y + u0 ~ z", residual=mm.WeightedDP(candidates=2)),
     "Brown 1": lambda: tamed("y ~ x + z", {"sd(y)": TAME}, measured={"x": mm.Berkson("full", "bar")}),
     "Brown 2": lambda: tamed(
         "y + u0 ~ x",

@@ -87,7 +87,7 @@ def test_a_generalised_gamma_is_scipys_with_the_predictors_mean(power):
     fit = short_fit({"family": "gamma", "measured": {"x": mm.Known("x", 0)}, "priors": priors}, AMOUNTS)
     p, estimate = {name: draws.T for name, draws in fit.draws.items()}, fit._estimate
     states = estimate.sample.states[0]
-    spread = log_spread(estimate.plan, States(estimate.plan.problem, states), estimate.data, {"x": X})
+    spread = log_spread(estimate.plan, "y", States(estimate.plan.problem, states), estimate.data, {"x": X})
     dispersions = p["dispersion(y)"] * np.exp(2 * spread)
     powers = np.maximum(power, -0.4 / dispersions)
     shapes = 1 / (powers**2 * dispersions)

@@ -104,8 +104,7 @@ def test_spline_spreads_are_the_default_beside_flexible_laws(term, choice, resol
         ("y ~ I(x * y)", {}, "The response y cannot also be a covariate"),
         ("y ~ x", {"latent": {"x": Latent(spread_on="x")}}, "only exact terms, not x"),
         ("y ~ x", {"latent": {"x": Latent(on="s(z)")}, "measured": {"x": Known("x", 1, by="id")}}, "a fixed basis"),
-        ("y + v ~ x", {"spread": "spline"}, "a single response"),
-        ("y ~ x", {"spread": "spline", "priors": {"cov": InverseWishart(3, 1)}}, "no priors['cov']"),
+        ("y ~ x", {"spread": "spline", "priors": {"cov": InverseWishart(3, 1)}}, "one covariance in all rows"),
     ],
 )
 def test_refusals(formula, options, message):

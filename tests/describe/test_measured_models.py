@@ -66,7 +66,7 @@ def test_order_and_terms():
     assert (model.response_names, model.measured_responses) == (("log2(y)", "v"), {"y": "log2(y)"})
     assert model.measured_terms == {"log2(y)": MeasuredTerm("y", 2)}
     assert list(map(model.is_logged, "duxy")) == [False, True, False, True]
-    assert resolve(model).latent == {"u": Latent(Gaussian(), transform="log"), "x": Latent(Gaussian())}
+    assert resolve(model).latent == {"u": Latent(DP(), transform="log"), "x": Latent(DP())}
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_error_groups(measured, error_corr, groups):
         ("y ~ x + u", {"latent": {"y": Latent()}}, "set by residual"),
         ("y ~ log(x) + u", {"latent": {"x": Normal(0, 1)}}, "cannot be a priors.Normal"),
         ("y ~ log(x) + u", {"latent": {"u": Latent(only="x")}}, "Write log(x)"),
-        ("y + v ~ x + u", {"residual": DP()}, "Several responses (y + v) need"),
+        ("y + v ~ x + u", {"link": "log"}, "Several responses (y + v) need"),
         ("y ~ x + u", {"priors": {"x": COV["cov"]}}, "go only together"),
         ("y ~ x + u", {"priors": {"cov": Normal(0, 1)}}, "go only together"),
         ("y + v ~ x + u", {"priors": {"cov": InverseWishart(3, np.eye(3))}}, "a 2 by 2 scale"),
@@ -145,7 +145,8 @@ def test_bad_links_are_refused(x, y, option, message):
         ("y ~ x", Known("x", upper_limit="u"), {}, DP()),
         ("y ~ x", Proxy("w", "x", error=StudentT()), {}, DP()),
         ("y ~ log(x)", Known("x", 1), {"priors": COV}, Gaussian()),
-        ("y + v ~ log(x)", Known("x", 1), {}, Gaussian()),
+        ("y + v ~ x", Known("x", 1), {}, Gaussian()),
+        ("y + v ~ log(x)", Known("x", 1), {}, DP()),
     ],
 )
 def test_default_residual(formula, x, options, residual):

@@ -131,6 +131,8 @@ def test_every_kind_of_move_is_tested_alone():
         "latent_responses",
         "summed_hamiltonian",
         "summed_labels",
+        "urn",  # these two need each other; tests/comparison checks them against enumeration
+        "gates",
     }
 
 

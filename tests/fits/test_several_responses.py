@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 from checks import assert_mean, assert_recovers
+from scenarios import noise
 
 import mismeasure as mm
 from mismeasure import priors
 
+NORMAL = mm.Gaussian()
 SCALE = np.array([[2, 0.5, 0], [0.5, 1, -0.3], [0, -0.3, 30]])
 COEFFICIENTS = tuple(f"{y} ~ {term}" for y in "abc" for term in ("Intercept", "x"))
 
@@ -58,6 +60,50 @@ def test_default_priors_recover_slopes_and_a_high_correlation():
     )
     assert_recovers(fit, **{"a ~ x": 1, "b ~ x": 2, "sd(b)": 2, "corr(a, b)": -0.95})
     assert fit.naive().draws["corr(a, b)"].mean() > -0.85
+
+
+@pytest.mark.long
+def test_skewed_residuals_do_not_pass_for_curvature():
+    rng, rows = np.random.default_rng(0), 1_500
+    x, first, second = noise("skewed", rng, (3, rows))
+    w1, w2 = x + rng.normal(size=(2, rows))
+    data = {"a": 0.7 * x + 0.6 * first, "b": -0.5 * x + 0.3 * x**2 + 0.3 * first - 0.4 * second, "w1": w1, "w2": w2}
+    truth = {"a ~ x": 0.7, "a ~ I(x ** 2)": 0, "b ~ x": -0.5, "b ~ I(x ** 2)": 0.3, "corr(a, b)": 0.6}
+    fit = mm.Model("a + b ~ x + I(x**2)", measured={"x": mm.Replicates("w1", "w2")}).fit(data, seed=1)
+    assert_recovers(fit, **truth)
+    normal = {"measured": {"x": mm.Replicates("w1", "w2", error=NORMAL)}, "latent": {"x": mm.Latent(NORMAL)}}
+    rigid = mm.Model("a + b ~ x + I(x**2)", residual=NORMAL, **normal).fit(data, seed=1).draws["a ~ I(x ** 2)"]
+    assert rigid.mean() > 3.5 * rigid.std()  # so it fails what the default has passed
+
+
+@pytest.mark.parametrize("law", [NORMAL, mm.Mixture(2)], ids=str)
+def test_each_response_has_a_spread_of_its_own(law, tmp_path):
+    """In group 1, a's noise is twice as large and what b adds to it half as large."""
+    rng, rows = np.random.default_rng(0), 2_000
+    g = np.arange(rows) % 2
+    a, own = rng.normal(0, [1 + g, 2 - g])
+    data = {"a": rng.normal(a, 0.2), "b": rng.normal(0.5 * a + own, 0.2), "g": g}
+    measured = {name: mm.Known(name, 0.2) for name in "ab"}
+    fit = mm.Model("a + b ~ g", measured=measured, residual=law, spread="linear").fit(data, seed=1)
+    assert_recovers(fit, **{"spread(a) ~ g": np.log(2), "spread(b) ~ g": -np.log(2)})
+    fit.save(tmp_path / "fit.nc")
+    fit, at = mm.load(tmp_path / "fit.nc"), np.linspace(-12, 12, 97)
+    replicated = fit.posterior_predictive(100)
+    for group, variance, covariance in ((0, 4.25, 0.5), (1, 2, 2)):
+        reach = 4 * np.sqrt(2 / (rows / 2))
+        for of in ("true", "residual"):
+            density = fit.density("b", of, at, given={"g": group})["mean"]
+            assert np.average(at**2, weights=density) == pytest.approx(variance, rel=reach)
+        found = np.cov(*(replicated[name][:, g == group].ravel() for name in "ab"))
+        assert found[1, 1] == pytest.approx(variance + 0.04, rel=reach)
+        assert found[0, 1] == pytest.approx(covariance, abs=reach * np.sqrt(found[0, 0] * found[1, 1]))
+
+
+def test_simulated_responses_have_their_own_spreads():
+    model, g = mm.Model("a + b ~ 0 + g", spread="linear"), np.arange(20_000) % 2
+    truth = {"a ~ g": 0, "b ~ g": 0, "sd(a)": 1, "sd(b)": 1, "corr(a, b)": 0, "spread(a) ~ g": 1, "spread(b) ~ g": -1}
+    drawn = model.simulate(truth, {"g": g}, seed=1)
+    np.testing.assert_allclose(np.log(drawn.groupby("g")[["a", "b"]].std()), [[-0.5, 0.5], [0.5, -0.5]], atol=0.03)
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,7 @@ def _default_law(description: Description, link: str) -> Law:
 
     Elsewhere every part is flexible: beside a flexible part, the true values absorb a rigid part's misfit.
     """
-    if not description.measured or len(description.response_names) > 1:
+    if not description.measured or (len(description.response_names) > 1 and "cov" in description.priors):
         return Gaussian()
     measurements = description.measured.values()
     named = [

@@ -278,20 +278,22 @@ class Description(Value):
             return
         if self.spread == "spline" and not any(self.parsed.right_side.terms):
             raise ModelError("spread='spline' is a function of the covariates, so it needs a covariate.")
-        if len(self.response_names) > 1 or "cov" in self.priors:
-            raise ModelError(f"spread={self.spread!r} needs a single response, and no priors['cov'].")
+        if "cov" in self.priors:
+            raise ModelError(f"priors['cov'] is for one covariance in all rows, so not for spread={self.spread!r}.")
 
     def _check_covariance(self) -> None:
         for key, each in self.priors.items():
             if (key == "cov") != isinstance(each, InverseWishart):
                 raise ModelError(f"priors[{key!r}] is {each!r}, but 'cov' and priors.InverseWishart go only together.")
         prior, size = self.priors.get("cov"), len(self.response_names)
-        is_normal = self.family == "gaussian" and self.link != "log" and isinstance(self.residual, Gaussian | None)
-        if not is_normal and (size > 1 or prior):
-            subject = (
-                f"Several responses ({' + '.join(self.response_names)}) need" if size > 1 else "priors['cov'] needs"
+        is_additive = self.family == "gaussian" and self.link != "log"
+        if size > 1 and not is_additive:
+            raise ModelError(
+                f"Several responses ({' + '.join(self.response_names)}) need the gaussian family and the identity "
+                "link, since only residuals that add can be correlated. Fit each on its own."
             )
-            raise ModelError(f"{subject} the gaussian family, the identity link and a Gaussian() residual.")
+        if prior and not (is_additive and isinstance(self.residual, Gaussian | None)):
+            raise ModelError("priors['cov'] needs the gaussian family, the identity link and a Gaussian() residual.")
         if isinstance(prior, InverseWishart):
             if isinstance(prior.scale, tuple) and len(prior.scale) != size:
                 raise ModelError(f"priors['cov'] needs a {size} by {size} scale: a row and column for each response.")

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
 from mismeasure.arrays import Floats
-from mismeasure.describe.laws import Gaussian, Law
+from mismeasure.describe.laws import Gaussian
 from mismeasure.plan.forms import Form
-from mismeasure.plan.laws import Noise, add_law, add_sd
+from mismeasure.plan.laws import Noise, add_sd
 from mismeasure.plan.layout import Layout
 from mismeasure.plan.parameters import Blend, Correlation, Sd
 from mismeasure.plan.problem import LawPlan, ScalePrior
@@ -19,10 +20,16 @@ from mismeasure.plan.values import Number, exp, log
 from mismeasure.priors import InverseWishart
 
 CORRELATION_PRIOR = "symmetric about 0; for a pair, Fisher's z is Normal(0, 1)"
+AnyLaw = TypeVar("AnyLaw")
 
 
-def add_correlated_laws(layout: Layout, laws: Sequence[Law], noises: Sequence[Noise]) -> list[Blend]:
-    """In units of the independent laws' sds, noise k is proportional to (sinh(u_1), ..., sinh(u_k-1), 1)."""
+def add_correlated_laws(
+    layout: Layout, laws: Sequence[AnyLaw], noises: Sequence[Noise], add: Callable[[AnyLaw, Noise], int]
+) -> list[Blend]:
+    """In units of the independent laws' sds, noise k is proportional to (sinh(u_1), ..., sinh(u_k-1), 1).
+
+    `add` is for laws that are not normal.
+    """
     blends: list[Blend] = []
     log_sizes: dict[int, Number] = {}  # of the independent laws; a guess where they are not normal
     are_normal = all(isinstance(law, Gaussian) for law in laws)
@@ -35,7 +42,7 @@ def add_correlated_laws(layout: Layout, laws: Sequence[Law], noises: Sequence[No
         if are_normal:
             number = layout.add_law(LawPlan(layout.values.slot(own), noise.count, noise.floor))
         else:
-            number = add_law(layout, law, replace(noise, inherited=inherited))
+            number = add(law, replace(noise, inherited=inherited))
         log_sizes[number] = own
         blends.append(inherited | {number: 1.0})
     _report_correlations(layout, noises, blends, CORRELATION_PRIOR)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -12,11 +13,10 @@ import numpy as np
 from mismeasure.arrays import Floats
 from mismeasure.bind.dataset import Dataset
 from mismeasure.describe.description import Description
-from mismeasure.describe.laws import WeightedDP
+from mismeasure.describe.laws import Gaussian
 from mismeasure.describe.measurement import Replicates
 from mismeasure.errors import DataError, ModelError
 from mismeasure.plan.correlated import add_correlated_laws, add_inverse_wishart, innovations
-from mismeasure.plan.exact_spread import ExactSpread
 from mismeasure.plan.family import add_dispersion, add_family
 from mismeasure.plan.features import Features
 from mismeasure.plan.forms import Form
@@ -28,15 +28,15 @@ from mismeasure.plan.ordinal import add_ordinal
 from mismeasure.plan.predictor import Regressors, Target
 from mismeasure.plan.problem import Curve, VariablePlan
 from mismeasure.plan.residual import ResidualLaw
+from mismeasure.plan.response_spread import ResponseSpread, add_response_spread
 from mismeasure.plan.scaling import Scaling, grid_step, rough_sd
-from mismeasure.plan.smooths import Smooth
-from mismeasure.plan.spreads import add_spline_spread, spread_form
 from mismeasure.plan.structure import Population
 from mismeasure.plan.true_value import Feature, TrueValue
 from mismeasure.plan.values import Number
 from mismeasure.priors import Fixed, InverseWishart
 
 TIE_SD = 1e-4  # of the residual's sd: far too small to see, while a row's precision matrix stays well conditioned
+AddSpread = Callable[[str, Floats], Form | None]  # to a response, given rough residuals
 
 
 @dataclass(eq=False)
@@ -46,8 +46,7 @@ class Regression:
     # By response; a population is only where there is a residual.
     populations: dict[str, Population] = field(default_factory=dict)
     units: dict[str, float] = field(default_factory=dict)
-    spreads: dict[str, Smooth] = field(default_factory=dict)  # by measured covariate: its part in the log spread
-    exact_spread: ExactSpread | None = None
+    spreads: dict[str, ResponseSpread] = field(default_factory=dict)  # of the part of its noise that is its own
     # Under an inverse-Wishart prior:
     scale: Floats | None = None
     loadings: list[list[Number]] = field(default_factory=list)
@@ -71,8 +70,13 @@ def add_regression(layout: Layout, model: Description, data: Dataset, features: 
         response: features.true_values[name].feature(model.measured_terms[response].log_base)
         for name, response in model.measured_responses.items()
     }
-    regression = add(layout, model, data, latent, regressors, offset, seen)
-    regression.regressors = regressors
+    regression = Regression(regressors=regressors, spreads=dict.fromkeys(model.response_names, ResponseSpread()))
+
+    def add_spread(name: str, rough: Floats) -> Form | None:
+        regression.spreads[name] = add_response_spread(layout, model, data, regressors, seen, name, rough)
+        return regression.spreads[name].form
+
+    add(layout, model, data, latent, regressors, offset, seen, regression, add_spread)
     regression.equations = range(first, len(layout.equations))
     return regression
 
@@ -85,10 +89,13 @@ def _add_additive(
     regressors: Regressors,
     offset: Floats,
     seen: Floats,
-) -> Regression:
+    regression: Regression,
+    add_spread: AddSpread,
+) -> None:
     assert model.residual is not None
-    names, regression = model.response_names, Regression()
+    names, is_normal = model.response_names, isinstance(model.residual, Gaussian)
     means, forms, noises, residuals = [], [], [], []
+    own_parts: list[Floats] = []  # of the residuals: what those before them do not explain
     for name in names:
         if name in latent:
             feature, centre = latent[name], float(offset.mean())
@@ -106,46 +113,33 @@ def _add_additive(
         step = _tie_step(model, data, regressors.features, name) / scaling.unit
         # Limits that many rows share are no sign of rounding.
         is_value = data.readings[model.measured_terms[name].variable].limit[seen] == 0 if name in latent else True
-        noises.append(_residual_noise(model, name, scaling.unit, outcome[seen], rough[seen], step, is_value))
         residuals.append(rough[seen])
+        own_parts.append(_unexplained(rough, own_parts, seen))
+        # A normal law is sized by the whole residual, and any other by its own part.
+        sizing = (rough if is_normal else own_parts[-1])[seen]
+        noises.append(_residual_noise(model, name, scaling.unit, outcome[seen], sizing, step, is_value))
     if len(names) > 1 and any(layout.prior_of(noise.name("sd")) == Fixed(0) for noise in noises):
         raise ModelError(
             "With several responses no residual sd can be fixed at 0: its correlations would mean nothing."
         )
     if isinstance(prior := model.priors.get("cov"), InverseWishart):
         blends, regression.scale, regression.loadings = add_inverse_wishart(layout, prior, noises, np.array(residuals))
-    elif isinstance(model.residual, WeightedDP):
-        blends = [{ResidualLaw(model.residual, data.residual_on).add(layout, noises[0]): 1.0}]
     else:
-        blends = add_correlated_laws(layout, [model.residual] * len(names), noises)
-    spread = _add_spread(layout, model, data, regressors, regression, rough, seen)
-    for law, form in innovations(forms, blends):
+        add = ResidualLaw(model.residual, data.residual_on).add
+        blends = add_correlated_laws(layout, [model.residual] * len(names), noises, lambda _, noise: add(layout, noise))
+    spreads = list(map(add_spread, names, own_parts))
+    for (law, form), spread in zip(innovations(forms, blends), spreads, strict=True):
         layout.add_additive(form, law, seen, spread=spread)
-    for name, mean, blend, noise in zip(names, means, blends, noises, strict=True):
-        regression.populations[name] = Population(mean, blend, regressors, spread=spread)
+    for k, (name, mean, blend, noise) in enumerate(zip(names, means, blends, noises, strict=True)):
+        earlier = tuple(filter(None, spreads[:k]))
+        regression.populations[name] = Population(mean, blend, regressors, spread=spreads[k], earlier_spreads=earlier)
         regression.units[name] = noise.unit
-    return regression
 
 
-def _add_spread(
-    layout: Layout,
-    model: Description,
-    data: Dataset,
-    regressors: Regressors,
-    regression: Regression,
-    rough: Floats,
-    seen: Floats,
-) -> Form | None:
-    if model.has_exact_spread and regressors.columns:
-        regression.exact_spread = ExactSpread(layout, model.response_names[0], regressors, data.spread_on, rough, seen)
-        return regression.exact_spread.form
-    if model.spread != "spline":
-        return None
-    true_values = regressors.features.true_values
-    regression.spreads = {
-        name: add_spline_spread(layout, true_values[name], rough, 1.0 * seen) for name in model.measured_covariates
-    }
-    return sum((spread_form(each, true_values[name]) for name, each in regression.spreads.items()), Form())
+def _unexplained(residuals: Floats, others: list[Floats], seen: Floats) -> Floats:
+    if not others:
+        return residuals
+    return residuals - np.linalg.lstsq(np.transpose(others)[seen], residuals[seen], rcond=None)[0] @ np.array(others)
 
 
 def _tie_step(model: Description, data: Dataset, features: Features, name: str) -> float:
@@ -184,13 +178,13 @@ def _add_ordinal(
     regressors: Regressors,
     offset: Floats,
     seen: Floats,
-) -> Regression:
+    regression: Regression,
+    add_spread: AddSpread,
+) -> None:
     ((name, categories),), residual = data.responses.items(), ResidualLaw(model.residual, data.residual_on, True)
-    regression = Regression(units={name: 1.0})
-    add_spread = partial(_add_spread, layout, model, data, regressors, regression, np.ones(len(seen)), seen)
-    form, law = add_ordinal(layout, model, residual, data.levels, categories, regressors, offset, seen, add_spread)
-    regression.populations[name] = Population(form, {law: 1.0})
-    return regression
+    spread = partial(add_spread, name, np.ones(len(seen)))
+    form, law = add_ordinal(layout, model, residual, data.levels, categories, regressors, offset, seen, spread)
+    regression.populations[name], regression.units[name] = Population(form, {law: 1.0}), 1.0
 
 
 def _add_exponential(
@@ -216,7 +210,9 @@ def _add_linked(
     regressors: Regressors,
     offset: Floats,
     seen: Floats,
-) -> Regression:
+    regression: Regression,
+    add_spread: AddSpread,
+) -> None:
     (name,) = model.response_names
     feature = latent.get(name)
     y = data.responses[name] if feature is None else feature.scaling.undo(feature.proxy)
@@ -228,12 +224,12 @@ def _add_linked(
     scaling = Scaling(math.log(unit) - float(offset.mean()))
     form, residuals = regressors.add_predictor(layout, Target(scaling, linked - centred, seen, precision, level))
     form += Form.of(column=centred)
-    anchors, regression = linked if model.measured else linked - residuals, Regression(units={name: unit})
+    anchors, regression.units[name] = linked if model.measured else linked - residuals, unit
     if model.residual is not None:
         rough = y - np.exp(linked - residuals)
         noise = _residual_noise(model, name, unit, y[seen], rough[seen])
         law = ResidualLaw(model.residual, data.residual_on).add(layout, noise)
-        spread = _add_spread(layout, model, data, regressors, regression, rough, seen)
+        spread = add_spread(name, rough)
         if feature is None:
             layout.add_additive(form, law, seen, outcome=y, link="log", anchors=anchors, spread=spread)
         else:
@@ -242,7 +238,7 @@ def _add_linked(
             form = _add_exponential(layout, true_value, form, linked - residuals, seen, noise.guess)
             layout.add_additive(form - response, law, seen, spread=spread)
         regression.populations[name] = Population(form, {law: 1.0}, regressors, spread=spread)
-        return regression
+        return
     if feature is not None:
         # The gamma density of log(y) at eta is that of 1 at eta - log(y).
         (piece,) = (each for each in feature.form.pieces if each.curve)
@@ -252,6 +248,5 @@ def _add_linked(
         y, anchors = np.ones(len(y)), np.zeros(len(y))
     log_scale, spread = add_dispersion(layout, model, residuals[seen], trials), None
     if log_scale is not None:  # on the link's scale, residuals say little of how a dispersion changes
-        spread = _add_spread(layout, model, data, regressors, regression, np.ones(len(y)), seen)
+        spread = add_spread(name, np.ones(len(y)))
     add_family(layout, model, form, seen, log_scale, outcome=y, trials=trials, anchors=anchors, spread=spread)
-    return regression

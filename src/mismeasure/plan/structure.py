@@ -34,6 +34,7 @@ class Population:
     owner: str | None = None  # the measured variable whose structural design that is; None for the regression's
     spread: Form | None = None  # the log of what multiplies the noise
     spread_scalings: tuple[Scaling, ...] = ()  # of its columns
+    earlier_spreads: tuple[Form, ...] = ()  # of the laws that a response's noise has from those before it
     reliability: float = 1.0  # roughly, of the proxy's scatter about the mean
 
 
@@ -75,7 +76,7 @@ def add_structure(
             layout, name, readings.spread.names, scaled, residuals, true_value.seen * reliability
         )
     layout.add_additive(mean - form, law, true_value.leads, spread=spread)
-    return Population(mean, {law: 1.0}, regressors, None, true_value.name, spread, tuple(scalings), reliability)
+    return Population(mean, {law: 1.0}, regressors, None, true_value.name, spread, tuple(scalings), (), reliability)
 
 
 def restate_structure(

@@ -27,19 +27,20 @@ class Residual:
         self.model, self.plan, self.states = model, plan, states
         self.population, self.unit = plan.regression.populations[response], plan.regression.units[response]
         self._components = cache(lambda number: components(states, number))
-        self._urn_atoms: Mixture | None = None
+        self._urn_atoms = cache(self._atoms_by_candidate)
 
     def normals(
         self, rows: Dataset, true: Mapping[str, Floats], uniforms: Uniforms
     ) -> dict[int, tuple[Floats, Floats]]:
         """By independent law, the mean and sd of what it adds."""
-        factor, result = self.unit * np.exp(log_spread(self.plan, self.states, rows, true)), {}
-        for number, multiple in self.population.noise.items():
+        result = {}
+        for owner, (number, multiple) in zip(self.model.response_names, self.population.noise.items(), strict=False):
             law = self.plan.problem.laws[number]
             if isinstance(law, UrnPlan):
-                means, sds = self._from_urn(law, rows, uniforms)
+                means, sds = self._from_urn(law, number, rows, uniforms)
             else:
                 means, sds = chosen_normal(self._components(number), uniforms(("label", number)))
+            factor = self.unit * np.exp(log_spread(self.plan, owner, self.states, rows, true))
             scale = factor * self.states.of(multiple)[:, None]
             result[number] = scale * means, scale * sds
         if self.model.variance_ratio is not None:  # a learned error's part is in the law already
@@ -49,17 +50,19 @@ class Residual:
                 result[-1] = np.zeros(1), np.sqrt(self.model.variance_ratio) * sds
         return result
 
-    def _from_urn(self, law: UrnPlan, rows: Dataset, uniforms: Uniforms) -> tuple[Floats, Floats]:
+    def _from_urn(self, law: UrnPlan, number: int, rows: Dataset, uniforms: Uniforms) -> tuple[Floats, Floats]:
         """A row picks a candidate, and then one of that candidate's atoms."""
         assert rows.residual_on is not None
         own, distances = self.states.own, law.distances_of(rows.residual_on)
-        picked = _candidates(own[:, law.log_heights], own[:, law.log_bandwidths], distances, uniforms("candidate"))
-        self._urn_atoms = self._urn_atoms or self._atoms_by_candidate(law)
+        u = uniforms(("candidate", number))
+        picked = _candidates(own[:, law.log_heights], own[:, law.log_bandwidths], distances, u)
         # With the candidates' laws laid end to end, each has an equal share of the quantiles.
-        return _at_quantiles(self._urn_atoms, (picked + uniforms("atom")) / len(distances))
+        return _at_quantiles(self._urn_atoms(number), (picked + uniforms(("atom", number))) / len(distances))
 
-    def _atoms_by_candidate(self, law: UrnPlan) -> Mixture:
+    def _atoms_by_candidate(self, number: int) -> Mixture:
         """In the order of their candidates, each of which has a copy of the spare cluster."""
+        law = self.plan.problem.laws[number]
+        assert isinstance(law, UrnPlan)
         own, count = self.states.own, len(law.centres)
         owners = np.hstack([own[:, law.owners][:, :-1], np.tile(np.arange(count), (len(own), 1))])
         weights = np.exp(np.hstack([own[:, law.log_weights][:, :-1], own[:, law.log_rests]])) * (owners >= 0)
@@ -69,13 +72,13 @@ class Residual:
         return _in_order((weights.repeat(law.sides, 1) * shares, means, variances), owners.repeat(law.sides, 1))
 
 
-def log_spread(plan: Plan, states: States, rows: Dataset, true: Mapping[str, Floats]) -> Floats:
-    """Of the response, by state and row."""
-    total = np.zeros((1, 1))
-    if exact := plan.regression.exact_spread:
+def log_spread(plan: Plan, response: str, states: States, rows: Dataset, true: Mapping[str, Floats]) -> Floats:
+    """Of the response's own noise, by state and row."""
+    total, own = np.zeros((1, 1)), plan.regression.spreads[response]
+    if exact := own.exact:
         slopes = np.column_stack([states.of(piece.coefficient) for piece in exact.form.pieces])
         total = slopes @ np.array(exact.columns(rows.design, rows.spread_on))
-    for name, spread in plan.regression.spreads.items():
+    for name, spread in own.splines.items():
         total = total + spread.basis.combined(spread.draws(states), plan.measured[name].true_value.scaled(true[name]))
     return total
 

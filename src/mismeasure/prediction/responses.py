@@ -27,7 +27,7 @@ class Response:
 
     def __init__(self, model: Description, plan: Plan, name: str, drawn: Floats) -> None:
         states = self.states = States(plan.problem, drawn)
-        self.model, self.plan = model, plan
+        self.model, self.plan, self.name = model, plan, name
         self.predictor = Predictor(model, plan, name, drawn)
         self.residual = Residual(model, plan, name, states) if name in plan.regression.populations else None
         read = {parameter.name: parameter.read for parameter in plan.parameters}
@@ -65,7 +65,7 @@ class Response:
     ) -> tuple[Floats, Floats, Floats]:
         dispersion, u = self.dispersion, uniforms("response")
         if dispersion is not None:
-            growth = np.exp(2 * log_spread(self.plan, self.states, rows, true))
+            growth = np.exp(2 * log_spread(self.plan, self.name, self.states, rows, true))
             dispersion = np.maximum(dispersion * growth, LEAST_DISPERSION)
         if self.model.family in ("bernoulli", "binomial"):
             trials = np.ones(1) if rows.trials is None else rows.trials

@@ -48,7 +48,12 @@ class Normals:
 
     @staticmethod
     def of_blend(state: States, blend: Blend) -> Normals:
-        *earlier, total = (Normals.of_law(state, number).times(float(state.of(each))) for number, each in blend.items())
+        return Normals.total([Normals.of_law(state, law).times(float(state.of(each))) for law, each in blend.items()])
+
+    @staticmethod
+    def total(parts: Sequence[Normals]) -> Normals:
+        """Of independent parts. The last smooths over what merging blurs."""
+        *earlier, total = parts
         for other in earlier:
             total = total.plus(other).merged(total.typical_sd / 2)
         return total

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import reduce
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -52,29 +54,37 @@ def populations(estimate: Estimate, name: str, states: list[States], given: Mapp
                     blend[law] += multiple * float(state.of(each))
         means, variances = means[true_value.leads], variances[true_value.leads]
         # The variable's own noise comes last, and smooths over what merging blurs.
-        noise = Normals.of_blend(state, dict(reversed(blend.items()))) if blend else None
+        laws = [Normals.of_law(state, law).times(each) for law, each in reversed(blend.items())]
         parts = []
-        for rows, factor in _by_spread(plan.populations[true_value.number], state, held, true_value.leads):
-            smoothing = factor * noise.typical_sd if noise else float(np.sqrt(np.median(variances)))
+        for rows, factors in _by_spread(plan.populations[true_value.number], state, held, true_value.leads):
+            noise = Normals.total(list(map(Normals.times, laws, chain(factors, repeat(1))))) if laws else None
+            smoothing = noise.typical_sd if noise else float(np.sqrt(np.median(variances)))
             part = Normals(np.full(len(rows), 1 / len(means)), means[rows], variances[rows])
             part = part.merged(max(smoothing / 2, 6 * float(means.std()) / MOST_BINS))
-            parts.append(part.plus(noise.times(factor)) if noise else part)
+            parts.append(part.plus(noise) if noise else part)
         result.append(Normals.pooled(parts))
     return result
 
 
 def _by_spread(
     population: Population, state: States, held: Mapping[int, Floats], leads: Floats
-) -> Iterator[tuple[Integers, float]]:
-    """Groups of units whose noise is multiplied by nearly the same, and by what."""
-    logs = np.zeros(len(leads))
-    for piece in population.spread.pieces if population.spread else ():
-        assert piece.column is not None
-        logs += float(state.of(piece.coefficient)) * held.get(id(piece.column), piece.column)
-    bins = np.floor(logs[leads] / SPREAD_BIN)
-    for each in np.unique(bins):
+) -> Iterator[tuple[Integers, Floats]]:
+    """Groups of units whose noise is multiplied by nearly the same, and by what: a factor for each spread."""
+    forms = [*population.earlier_spreads, population.spread] if population.spread else []
+    logs = np.zeros((len(forms), len(leads)))
+    for total, form in zip(logs, forms, strict=True):
+        for piece in form.pieces:
+            assert piece.column is not None
+            total += float(state.of(piece.coefficient)) * held.get(id(piece.column), piece.column)
+    logs = logs[:, leads]
+    bins = reduce(_crossed, np.floor(logs / SPREAD_BIN), np.zeros(logs.shape[1], int))
+    for each in range(bins.max() + 1):
         rows = np.flatnonzero(bins == each)
-        yield rows, float(np.sqrt(np.exp(2 * logs[leads][rows]).mean()))
+        yield rows, np.sqrt(np.exp(2 * logs[:, rows]).mean(1))
+
+
+def _crossed(groups: Integers, bins: Floats) -> Integers:
+    return np.unique(groups + len(groups) * bins, return_inverse=True)[1]
 
 
 def _obstacle(estimate: Estimate, name: str, given: Mapping[str, Any]) -> str | None:
@@ -133,7 +143,8 @@ def _held_columns(estimate: Estimate, given: Mapping[str, Any]) -> dict[int, Flo
                     scaling.apply(each) for scaling, each in zip(population.spread_scalings, columns, strict=True)
                 ]
                 pairs += zip((piece.column for piece in population.spread.pieces), scaled, strict=True)
-            if population.owner is None and (exact := estimate.plan.regression.exact_spread):
+            spreads = estimate.plan.regression.spreads.values() if population.owner is None else ()
+            for exact in filter(None, (each.exact for each in spreads)):
                 scaled = exact.columns(design, held_spread_on(estimate.data, given))
                 pairs += zip((piece.column for piece in exact.form.pieces), scaled, strict=True)
             held |= {id(old): new if order is None else new[order] for old, new in pairs}

@@ -14,6 +14,7 @@ from mismeasure.bind.residual_on import residual_covariates
 from mismeasure.errors import ModelError, first_few
 from mismeasure.plan.parameters import States
 from mismeasure.plan.problem import UrnPlan
+from mismeasure.plan.response_spread import ResponseSpread
 from mismeasure.plan.scaling import Scaling
 from mismeasure.results.estimate import Estimate
 from mismeasure.results.intervals import as_points
@@ -35,34 +36,35 @@ def residual_laws(
     population, factors = regression.populations[name], model.parsed.right_side.factors
     in_spread = {each for factor in factors for each in factor.columns if each not in model.measured}
     in_spread = in_spread if model.has_exact_spread else set()
-    if others := given.keys() - {*model.residual_on, *regression.spreads, *in_spread}:
+    if others := given.keys() - {*model.residual_on, *regression.spreads[name].splines, *in_spread}:
         raise ModelError(
             f"The residual density does not change with {first_few(sorted(others))}, so it takes no such given."
         )
-    *_, law = (estimate.plan.problem.laws[number] for number in population.noise)
-    if isinstance(law, UrnPlan):
-        distances = _distances(estimate, law, {key: given[key] for key in given.keys() & model.residual_on})
-        laws = [_weighted(state, law, distances) for state in states]
-    else:
-        laws = [Normals.of_blend(state, population.noise) for state in states]
-    together = States(estimate.plan.problem, np.array([state.array for state in states]))
-    logs = _exact_log_spread(estimate, together, {key: given[key] for key in given.keys() & in_spread})
-    for key in given.keys() & regression.spreads:
-        spread, true_value, at = regression.spreads[key], estimate.measured(key).true_value, as_points(given[key])[0]
-        if true_value.logged and at <= 0:
-            raise ModelError(f"The true values of {key!r} are positive, so given must be too.")
-        logs += spread.draws(together) @ spread.basis.at(true_value.scaled(at))
-    return [law.times(factor) for law, factor in zip(laws, np.exp(logs), strict=True)], Scaling(
-        0, regression.units[name]
-    )
+    together, parts = States(estimate.plan.problem, np.array([state.array for state in states])), []
+    for owner, (number, multiple) in zip(model.response_names, population.noise.items(), strict=False):
+        if isinstance(law := estimate.plan.problem.laws[number], UrnPlan):
+            distances = _distances(estimate, law, {key: given[key] for key in given.keys() & model.residual_on})
+            laws = [_weighted(state, law, distances) for state in states]
+        else:
+            laws = [Normals.of_law(state, number) for state in states]
+        logs = _log_spread(estimate, regression.spreads[owner], together, given, in_spread)
+        parts.append(map(Normals.times, laws, together.of(multiple) * np.exp(logs)))
+    return list(map(Normals.total, zip(*parts, strict=True))), Scaling(0, regression.units[name])
 
 
-def _exact_log_spread(estimate: Estimate, states: States, given: Mapping[str, Any]) -> Floats:
-    logs = np.zeros(len(states.array))
-    if given and (exact := estimate.plan.regression.exact_spread):
-        columns = exact.columns(hold(estimate.data, given)[None], held_spread_on(estimate.data, given))
+def _log_spread(
+    estimate: Estimate, spread: ResponseSpread, states: States, given: Mapping[str, Any], exact_names: set[str]
+) -> Floats:
+    logs, held = np.zeros(len(states.array)), {key: given[key] for key in given.keys() & exact_names}
+    if held and (exact := spread.exact):
+        columns = exact.columns(hold(estimate.data, held)[None], held_spread_on(estimate.data, held))
         for piece, column in zip(exact.form.pieces, columns, strict=True):
             logs += states.of(piece.coefficient) * column.mean()
+    for key in given.keys() & spread.splines:
+        spline, true_value, at = spread.splines[key], estimate.measured(key).true_value, as_points(given[key])[0]
+        if true_value.logged and at <= 0:
+            raise ModelError(f"The true values of {key!r} are positive, so given must be too.")
+        logs += spline.draws(states) @ spline.basis.at(true_value.scaled(at))
     return logs
 
 

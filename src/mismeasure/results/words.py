@@ -59,8 +59,6 @@ def counted(count: int, noun: str) -> str:
 def _response(estimate: Estimate) -> str:
     model, event = estimate.model, estimate.data.event
     names = model.response_names
-    if len(names) > 1:
-        return f"Responses: {listed(names)} are gaussian, with normal residuals that are correlated."
     text = f"Response: {names[0]} is {model.family.replace('_', ' ')}, with {model.link} link"
     if model.family == "ordinal":
         link = f"{model.link} link" if model.residual is None else "a flexible link"
@@ -72,10 +70,12 @@ def _response(estimate: Estimate) -> str:
         text += ", and may be overdispersed"
     if model.has_power:
         text += ", generalised by a power so that its shape may differ"
+    subject = "; its residual"
+    if len(names) > 1:
+        text = f"Responses: {listed(names)} are gaussian, with correlated residuals"
+        subject = "; what each adds to those before it"
     if model.residual is not None:
-        text += f"; its residual is {_law(model.residual)}" + f" on {listed(model.residual_on)}" * bool(
-            model.residual_on
-        )
+        text += f"{subject} is {_law(model.residual)}" + f" on {listed(model.residual_on)}" * bool(model.residual_on)
     has_noise |= model.family == "ordinal"
     if (
         has_noise

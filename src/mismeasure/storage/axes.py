@@ -13,6 +13,7 @@ import numpy as np
 from mismeasure.arrays import Floats
 from mismeasure.plan.planning import Plan
 from mismeasure.plan.problem import SplineDensityPlan
+from mismeasure.plan.smooths import Smooth
 from mismeasure.plan.values import Value
 from mismeasure.storage.layout import TOLERANCE
 
@@ -28,8 +29,10 @@ def direct_basis(plan: Plan) -> Floats:
 
 def splines(plan: Plan) -> list[dict[str, Any]]:
     """For each spline: which direct values are its coefficients, its knots, and its functions' heights at those."""
-    smooths = [*plan.regression.spreads.values(), *(each.error_spread for each in plan.measured.values())]
-    smooths += plan.regression.exact_spread.splines.values() if plan.regression.exact_spread else []
+    spreads = plan.regression.spreads.values()
+    smooths: list[Smooth | None] = [smooth for each in spreads for smooth in each.splines.values()]
+    smooths += [each.error_spread for each in plan.measured.values()]
+    smooths += [smooth for each in spreads if each.exact for smooth in each.exact.splines.values()]
     owners = [plan.regression.regressors, *(each.regressors for each in plan.populations.values())]
     for regressors in dict.fromkeys(owners):
         smooths += regressors.smooths.values() if regressors else []

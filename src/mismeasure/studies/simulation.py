@@ -134,9 +134,10 @@ class _Simulation:
         terms, added = with_main_effects(side.terms, builder)
         columns, offset = builder.build(terms), sum(builder.values[each] for each in side.offsets)
         design, resolved = full_rank(columns, added) if added else columns.design(columns.names), resolve(model)
-        spread = self._linear_spread(design, names[0]) if resolved.has_exact_spread else 1.0
+        spreads = {name: self._linear_spread(design, name) if resolved.has_exact_spread else 1.0 for name in names}
         if model.family == "ordinal":
-            latent = self._predictor(design, "", has_intercept=False) + offset + spread * self._latent_error(resolved)
+            error = spreads[names[0]] * self._latent_error(resolved)
+            latent = self._predictor(design, "", has_intercept=False) + offset + error
             return {names[0]: categories(self.given, latent)}
         inverse = np.asarray if resolved.link == "identity" else INVERSE_LINKS[str(resolved.link)]
         etas = {name: self._predictor(design, f"{name} ~ " if len(names) > 1 else "") + offset for name in names}
@@ -144,9 +145,9 @@ class _Simulation:
         for name, mean in means.items():
             self.given.refuse(~np.isfinite(mean), name, "the parameters make the mean overflow.")
         if model.family == "gaussian":
-            drawn = {name: means[name] + residual for name, residual in self._residuals(spread).items()}
+            drawn = {name: means[name] + residual for name, residual in self._residuals(spreads).items()}
         else:
-            drawn = {name: self._family(resolved, mean, spread) for name, mean in means.items()}
+            drawn = {name: self._family(resolved, mean, spreads[name]) for name, mean in means.items()}
         for name in model.measured_responses:
             units = self.units[name]
             drawn = {response: values[units.firsts[units.codes]] for response, values in drawn.items()}
@@ -163,11 +164,12 @@ class _Simulation:
             given.rng.logistic(size=given.rows) if resolved.link == "logit" else given.standard(law, "", name)
         )
 
-    def _residuals(self, spread: Floats | float) -> Mapping[str, Floats]:
+    def _residuals(self, spreads: Mapping[str, Floats | float]) -> Mapping[str, Floats]:
         model, given, names = self.model, self.given, self.model.response_names
         correlations = {pair: given.values([f"corr({', '.join(pair)})"]) for pair in combinations(names, 2)}
-        standard = correlated({name: given.standard(model.residual, "", name) for name in names}, correlations)
-        residuals = {name: spread * self._sizes(f"sd({name})") * values for name, values in standard.items()}
+        own = {name: spreads[name] * given.standard(model.residual, "", name) for name in names}
+        standard = correlated(own, correlations)
+        residuals = {name: self._sizes(f"sd({name})") * values for name, values in standard.items()}
         if model.variance_ratio is not None:
             if not self.measuring.sds:
                 raise ModelError("variance_ratio needs one equal error bar in every row.")

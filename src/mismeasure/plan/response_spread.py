@@ -1,25 +1,49 @@
-"""A residual's log spread in exact covariates: slopes in the design's columns, and splines in numeric covariates."""
+"""The log spread of a response's noise: splines in the measured covariates, or else a form in the exact ones."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from itertools import compress
 
 import numpy as np
 
 from mismeasure.arrays import Floats
-from mismeasure.bind.dataset import Design
+from mismeasure.bind.dataset import Dataset, Design
+from mismeasure.describe.description import Description
 from mismeasure.plan.forms import Form, Piece
 from mismeasure.plan.layout import Layout
 from mismeasure.plan.predictor import Regressors
 from mismeasure.plan.scaling import Scaling, tame
 from mismeasure.plan.smooths import Covariate, Smooth
-from mismeasure.plan.spreads import add_linear_spread, add_spline_spread
+from mismeasure.plan.spreads import add_linear_spread, add_spline_spread, spread_form
 
 LINEAR_WORTH = 0.7  # of a rough residual, which has the errors in it too
 
 
+@dataclass(frozen=True, eq=False)
+class ResponseSpread:
+    form: Form | None = None
+    splines: dict[str, Smooth] = field(default_factory=dict)  # by measured covariate
+    exact: ExactSpread | None = None
+
+
+def add_response_spread(
+    layout: Layout, model: Description, data: Dataset, regressors: Regressors, seen: Floats, name: str, rough: Floats
+) -> ResponseSpread:
+    if model.has_exact_spread and regressors.columns:
+        exact = ExactSpread(layout, name, regressors, data.spread_on, rough, seen)
+        return ResponseSpread(exact.form, exact=exact)
+    if model.spread != "spline":
+        return ResponseSpread()
+    true = regressors.features.true_values
+    splines = {each: add_spline_spread(layout, true[each], rough, 1.0 * seen) for each in model.measured_covariates}
+    return ResponseSpread(sum((spread_form(splines[each], true[each]) for each in splines), Form()), splines)
+
+
 class ExactSpread:
+    """Slopes in the design's columns, and splines in numeric covariates."""
+
     def __init__(
         self,
         layout: Layout,
