@@ -35,18 +35,19 @@ class Case:
         w0, w1 = rng.normal(x, np.sqrt(1 / self.reliability - 1), (2, self.rows))
         return {"y": y, "x": x, "w0": w0, "w1": w1} | {f"v{j}": column for j, column in enumerate(exact)}
 
-    def fit(self, saturation: dict[str, float], data: dict[str, np.ndarray], seed: int) -> mm.Fit:
+    def fit(self, is_restrained: bool, data: dict[str, np.ndarray], seed: int) -> mm.Fit:
         formula = "y ~ x + " + " + ".join(f"v{j}" for j in range(self.covariates))
         family = "ordinal" if len(self.cuts) > 1 else "bernoulli"
         model = mm.Model(formula, family=family, link=self.link, **RIGID if self.reliability < 1 else {})
-        with mock.patch.object(restraint, "SATURATION", saturation):
+        with mock.patch.dict(restraint.SATURATION, clear=not is_restrained):
             return fit_quietly(model, data, "raise", Options(seed, chains=2, draws=500, threads=1, progress=False))
 
 
 CASES = [
     Case("logit", (0.85,), 400, 50, 1, 2),
     Case("logit", (0,), 500, 10, 1, 4),
-    Case("logit", (3.5,), 1_000, 20, 1, 1),
+    Case("logit", (4.8,), 5_000, 30, 1, 0.7),
+    Case("logit", (3.5,), 1_000, 30, 0.4, 1),
     Case("logit", (0.85,), 400, 50, 0.6, 0.6),
     Case("logit", (0.85,), 400, 30, 0.3, 1.5),
     Case("probit", (0.5,), 400, 50, 0.6, 0.6),
@@ -57,7 +58,7 @@ if __name__ == "__main__":
     found = []
     with ProcessPoolExecutor() as pool:
         for case in CASES:
-            methods = {"default": partial(case.fit, restraint.SATURATION), "normal prior": partial(case.fit, {})}
+            methods = {"default": partial(case.fit, True), "normal prior": partial(case.fit, False)}
             summary = mm.study(
                 methods, case.simulate, {"x": case.slope}, replications=200, executor=pool, seed=1
             ).summary()

@@ -61,11 +61,11 @@ def test_the_posterior_is_that_of_the_stated_prior():
     rng, rows = np.random.default_rng(0), 12
     a, b, c = rng.normal(5, 3, (3, rows))
     y = a + rng.normal(0, 3, rows) > 4
-    design, level = np.column_stack([np.ones(rows), a, b, c]), special.logit((y.sum() + 0.5) / (rows + 1))
+    design, rate = np.column_stack([np.ones(rows), a, b, c]), (y.sum() + 0.5) / (rows + 1)
     departures = rng.multivariate_normal(np.zeros(4), 2.5**2 * rows * np.linalg.inv(design.T @ design), 400_000)
     predictors = departures @ design.T
-    logs = special.log_expit((2 * y - 1) * (level + predictors)).sum(1)
-    weights = special.softmax(logs - (4 - 2) / 2 * np.log1p(np.mean(predictors**2, 1) / 2.5))
+    logs = special.log_expit((2 * y - 1) * (special.logit(rate) + predictors)).sum(1)
+    weights = special.softmax(logs - (4 - 2) / 2 * np.log1p(np.mean(predictors**2, 1) * 2 * rate * (1 - rate)))
     expected = weights @ departures[:, 1]
     error = np.linalg.norm(weights * (departures[:, 1] - expected))
     model = mm.Model("y ~ a + b + c", family="bernoulli")

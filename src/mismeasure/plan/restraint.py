@@ -9,7 +9,7 @@ information, the prior under which a posterior mean has no bias of order 1 / n.
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -20,7 +20,13 @@ from mismeasure.plan.parameters import Parameter
 from mismeasure.plan.predictor import PRIOR_SD, Regressors
 from mismeasure.plan.problem import Problem, Restraint
 
-SATURATION = {"logit": 2.5, "probit": 1.25, "cloglog": 1.25}  # c: a row's information falls as (1 + v / c)^(-1/2)
+# c, at a level of the predictor: -1 over the curvature of the noise's log density there. Added noise of variance v then
+# flattens every slope by about (1 + v / c)^(-1/2).
+SATURATION: dict[str, Callable[[float], float]] = {
+    "logit": lambda level: 1 + math.cosh(level),
+    "probit": lambda _: 1.0,
+    "cloglog": lambda level: math.exp(-level),
+}
 UNRESTRAINED = 2  # an intercept and a slope
 
 
@@ -41,7 +47,8 @@ def restrain(
         return problem, parameters
     # The last coordinates are what each measured column adds to those before it.
     measured = [math.prod(shares[name] for name in node.variables) for node in regressors.design.measured.values()]
-    weights = np.append(np.ones(axes.shape[1] - len(measured)), measured) * PRIOR_SD**2 / SATURATION[model.link]
+    saturation = SATURATION[model.link](np.clip(group.values.origin @ regressors.table.mean(1), -30, 30))
+    weights = np.append(np.ones(axes.shape[1] - len(measured)), measured) * PRIOR_SD**2 / saturation
     restraint = Restraint(coordinates, (axes * weights) @ axes.T, (len(axes) - UNRESTRAINED) / 2)
     words = f"{group.default_prior}, but narrower the more of them there are"
     names = {name for name in group.names if layout.prior_of(name) is None}
