@@ -21,7 +21,7 @@ from mismeasure.run.options import Options
 @dataclass(frozen=True)
 class Case:
     link: str
-    cuts: tuple[float, ...]  # of the latent response
+    cuts: tuple[float, ...]  # of the latent response; none for a gaussian one
     rows: int
     covariates: int
     reliability: float  # of each of two readings
@@ -31,14 +31,16 @@ class Case:
         exact = rng.normal(size=(self.covariates, self.rows))
         x = 0.3 * exact[0] + 0.95 * rng.normal(size=self.rows)
         noise = rng.logistic(size=self.rows) if self.link == "logit" else rng.normal(size=self.rows)
-        y = np.digitize(self.slope * x + 0.3 * exact[1] + noise, self.cuts)
+        eta = self.slope * x + 0.3 * exact[1]
+        y = np.digitize(eta + noise, self.cuts) if self.cuts else np.exp(eta) + noise
         w0, w1 = rng.normal(x, np.sqrt(1 / self.reliability - 1), (2, self.rows))
         return {"y": y, "x": x, "w0": w0, "w1": w1} | {f"v{j}": column for j, column in enumerate(exact)}
 
     def fit(self, is_restrained: bool, data: dict[str, np.ndarray], seed: int) -> mm.Fit:
         formula = "y ~ x + " + " + ".join(f"v{j}" for j in range(self.covariates))
-        family = "ordinal" if len(self.cuts) > 1 else "bernoulli"
-        model = mm.Model(formula, family=family, link=self.link, **RIGID if self.reliability < 1 else {})
+        family = ("gaussian", "bernoulli", "ordinal")[min(len(self.cuts), 2)]
+        laws = RIGID | ({} if self.cuts else {"residual": mm.Gaussian()}) if self.reliability < 1 else {}
+        model = mm.Model(formula, family=family, link=self.link, **laws)
         with mock.patch.dict(restraint.SATURATION, clear=not is_restrained):
             return fit_quietly(model, data, "raise", Options(seed, chains=2, draws=500, threads=1, progress=False))
 
@@ -52,6 +54,7 @@ CASES = [
     Case("logit", (0.85,), 400, 30, 0.3, 1.5),
     Case("probit", (0.5,), 400, 50, 0.6, 0.6),
     Case("probit", (-1, 0, 0.5, 1.2), 200, 30, 0.6, 0.6),
+    Case("log", (), 200, 40, 0.6, 0.6),
 ]
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Under a link whose noise sets the scale, slopes stay right however many coefficients there are."""
+"""Under a link that levels off, slopes stay right however many coefficients there are."""
 
 import numpy as np
 import pytest
@@ -44,6 +44,23 @@ def test_fifty_idle_covariates_do_not_steepen_the_slopes(family, link, options, 
     assert_recovers(fit, x=slope, v0=1 / UNITS[link])
     monkeypatch.setattr(restraint, "SATURATION", {})
     assert model.fit(data, seed=1, chains=2, draws=200).draws["x"].mean() > slope + 3 * fit.draws["x"].std()
+
+
+@pytest.mark.long
+@pytest.mark.filterwarnings("ignore::mismeasure.ConvergenceWarning")
+def test_a_steep_predictor_does_not_hide_rows_under_the_log_link(monkeypatch):
+    def mean_slope():
+        slopes = []
+        for seed in range(40):
+            formula, data = wide_study(seed, 40, rows=200)
+            data["y"] = np.random.default_rng([seed, 1]).normal(np.exp(0.3 * data["x"]))
+            slopes.append(mm.Model(formula, link="log").fit(data, seed=seed, chains=2, draws=400).draws["x"].mean())
+        return np.mean(slopes), np.std(slopes)
+
+    mean, sd = mean_slope()
+    assert abs(mean - 0.3) < sd
+    monkeypatch.setattr(restraint, "SATURATION", {})
+    assert mean_slope()[0] > 0.3 + 2 * sd
 
 
 @pytest.mark.long

@@ -1,4 +1,4 @@
-"""What keeps many coefficients from steepening a predictor whose only unit is its link's noise.
+"""What keeps many coefficients from steepening a predictor whose link levels off.
 
 Under a normal prior on p coefficients, a predictor k times as steep has k^p times the prior volume. With noisy
 covariates the likelihood levels off as k grows, so slopes would run away. The factor (1 + v / c)^(-(p - 2) / 2), for a
@@ -26,6 +26,7 @@ SATURATION: dict[str, Callable[[float], float]] = {
     "logit": lambda level: 1 + math.cosh(level),
     "probit": lambda _: 1.0,
     "cloglog": lambda level: math.exp(-level),
+    "log": lambda _: 1.0,  # for a gaussian response, where a steeper predictor hides more rows at 0; set by simulation
 }
 UNRESTRAINED = 2  # an intercept and a slope
 
@@ -39,7 +40,8 @@ def restrain(
     parameters: tuple[Parameter, ...],
 ) -> tuple[Problem, tuple[Parameter, ...]]:
     """`shares` has the rough variance of each variable's true values, over that of their proxy."""
-    if model.link not in SATURATION or model.residual is not None:
+    can_saturate = model.family == "gaussian" if model.link == "log" else model.residual is None
+    if not (can_saturate and model.link in SATURATION):
         return problem, parameters
     (group,) = regressors.groups.values()
     coordinates, axes = layout.by_default(group, problem.dimension)
