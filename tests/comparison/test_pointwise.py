@@ -110,3 +110,17 @@ def test_a_flexible_residuals_density_integrates_to_one(law, spread):
     pointwise.sizes = np.ones(len(at), int)
     densities = np.exp(np.hstack(list(pointwise.in_parts(fit._estimate.sample.states[0], np.arange(len(at))))))
     np.testing.assert_allclose(densities @ np.cosh(at) * step * AMOUNTS.std(), 1, atol=1e-4)
+
+
+def test_two_responses_have_the_density_of_the_first_and_of_what_the_second_adds():
+    model = mm.Model("a + b ~ 1", residual=mm.StudentT())
+    fit = model.fit({"a": X, "b": AMOUNTS}, seed=1, chains=1, draws=10, threads=1)
+    p = {name: draws.T for name, draws in fit.draws.items()}
+    first, correlation = X - p["a ~ Intercept"], p["corr(a, b)"]
+    second = AMOUNTS - p["b ~ Intercept"] - correlation * p["sd(b)"] / p["sd(a)"] * first
+    own = (
+        {"df(y)": p["df(a)"], "sd(y)": p["sd(a)"]},
+        {"df(y)": p["df(b)"], "sd(y)": p["sd(b)"] * np.sqrt(1 - correlation**2)},
+    )
+    found = np.hstack(list(fit._pointwise.in_parts(fit._estimate.sample.states[0], fit._pointwise.units)))
+    np.testing.assert_allclose(found, student(own[0], 0).logpdf(first) + student(own[1], 0).logpdf(second), atol=1e-6)
