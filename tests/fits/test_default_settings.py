@@ -13,7 +13,7 @@ import mismeasure as mm
 # With rows enough for the naive estimate to be clearly wrong.
 FAMILIES = [
     ("gaussian", "identity", 1_500),
-    pytest.param("gaussian", "log", 400, marks=pytest.mark.long),
+    pytest.param("gaussian", "log", 800, marks=pytest.mark.long),
     pytest.param("bernoulli", "logit", 8_000, marks=pytest.mark.long),
     pytest.param("binomial", "probit", 800, marks=pytest.mark.long),
     pytest.param("binomial", "cloglog", 800, marks=pytest.mark.long),
