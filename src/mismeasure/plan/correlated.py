@@ -3,32 +3,31 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
 from mismeasure.arrays import Floats
-from mismeasure.describe.laws import Gaussian
+from mismeasure.describe.laws import Gaussian, Law, WeightedDP
 from mismeasure.plan.forms import Form
 from mismeasure.plan.laws import Noise, add_sd
 from mismeasure.plan.layout import Layout
 from mismeasure.plan.parameters import Blend, Correlation, Sd
 from mismeasure.plan.problem import LawPlan, ScalePrior
+from mismeasure.plan.residual import ResidualLaw
 from mismeasure.plan.values import Number, exp, log
 from mismeasure.priors import InverseWishart
 
 CORRELATION_PRIOR = "symmetric about 0; for a pair, Fisher's z is Normal(0, 1)"
-AnyLaw = TypeVar("AnyLaw")
 
 
 def add_correlated_laws(
-    layout: Layout, laws: Sequence[AnyLaw], noises: Sequence[Noise], add: Callable[[AnyLaw, Noise], int]
+    layout: Layout, laws: Sequence[Law | WeightedDP], noises: Sequence[Noise], covariates: Floats | None = None
 ) -> list[Blend]:
     """In units of the independent laws' sds, noise k is proportional to (sinh(u_1), ..., sinh(u_k-1), 1).
 
-    `add` is for laws that are not normal.
+    `covariates` are those of a weighted DP.
     """
     blends: list[Blend] = []
     log_sizes: dict[int, Number] = {}  # of the independent laws; a guess where they are not normal
@@ -42,7 +41,7 @@ def add_correlated_laws(
         if are_normal:
             number = layout.add_law(LawPlan(layout.values.slot(own), noise.count, noise.floor))
         else:
-            number = add(law, replace(noise, inherited=inherited))
+            number = ResidualLaw(law, covariates).add(layout, replace(noise, inherited=inherited))
         log_sizes[number] = own
         blends.append(inherited | {number: 1.0})
     _report_correlations(layout, noises, blends, CORRELATION_PRIOR)

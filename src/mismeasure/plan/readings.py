@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -84,7 +83,7 @@ def _add_learned_links(layout: Layout, errors: Sequence[Error]) -> list[Blend]:
     needed = np.logical_or.accumulate(present[::-1])[::-1]
     laws = [error.law for error in errors if error.law is not None]
     noises = [replace(error.noise, count=int(rows.sum())) for error, rows in zip(errors, needed, strict=True)]
-    blends = _laws(layout, errors, lambda: add_correlated_laws(layout, laws, noises, partial(add_law, layout)))
+    blends = _laws(layout, errors, lambda: add_correlated_laws(layout, laws, noises))
     for occasion in range(present.shape[1]):
         forms = [_form(layout, error, occasion, rows[occasion]) for error, rows in zip(errors, needed, strict=True)]
         for (law, form), rows, error in zip(innovations(forms, blends), needed, errors, strict=True):

@@ -125,8 +125,7 @@ def _add_additive(
     if isinstance(prior := model.priors.get("cov"), InverseWishart):
         blends, regression.scale, regression.loadings = add_inverse_wishart(layout, prior, noises, np.array(residuals))
     else:
-        add = ResidualLaw(model.residual, data.residual_on).add
-        blends = add_correlated_laws(layout, [model.residual] * len(names), noises, lambda _, noise: add(layout, noise))
+        blends = add_correlated_laws(layout, [model.residual] * len(names), noises, data.residual_on)
     spreads = list(map(add_spread, names, own_parts))
     for (law, form), spread in zip(innovations(forms, blends), spreads, strict=True):
         layout.add_additive(form, law, seen, spread=spread)
